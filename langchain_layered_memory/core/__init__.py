@@ -1,0 +1,1 @@
+"""The memory itself. Nothing here imports LangChain or LlamaIndex."""

@@ -1,0 +1,31 @@
+"""A locked fact."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Scope = Literal["session", "user"]
+Origin = Literal["application", "user", "model"]
+Kind = Literal["rule", "preference", "fact"]
+Status = Literal["in force", "superseded", "withdrawn"]
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """A rule or lasting fact, kept word for word.
+
+    `origin` tells who locked it: the application with `lock()`, the user by saying it, or a model
+    (a proposal of the summarizer, or the `remember` tool).
+    """
+
+    id: str
+    text: str
+    origin: Origin
+    scope: Scope
+    time: datetime
+    mentioned: datetime
+    kind: Kind = "rule"
+    key: str | None = None
+    confidence: float = 1.0
+    status: Status = "in force"
+    replaces: tuple[str, ...] = ()
