@@ -1,0 +1,7 @@
+"""Summaries of what has left the window: written by an LLM and validated, or extracted with none."""
+
+from .extractive import extract
+from .state import Line, Summary
+from .summarizer import Outcome, Summarizer
+
+__all__ = ["Line", "Outcome", "Summarizer", "Summary", "extract"]
