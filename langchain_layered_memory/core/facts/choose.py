@@ -1,25 +1,109 @@
-"""Choose among facts that have outgrown their share of the prompt."""
+"""Choose among facts that have outgrown their share of the prompt.
 
-from collections.abc import Callable, Collection, Sequence
-from datetime import datetime
+What would be harmful or rude to forget goes first: the application's facts, health and the name to
+be called by. Rules follow, then the rest by 0.6 relevance + 0.3 confidence + 0.1 freshness. What is
+left out is still found, turn by turn, for the questions that it bears on.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 
 from langchain_layered_memory.core.facts.fact import Fact
+from langchain_layered_memory.core.facts.keys import single_valued
+from langchain_layered_memory.core.facts.language import language_of
+from langchain_layered_memory.core.recall.terms import terms
+
+_RELEVANCE, _CONFIDENCE, _FRESHNESS = 0.6, 0.3, 0.1
+_HALF_LIFE = timedelta(days=30)
+_READ = 2000  # characters of a topic or question, from each end
+_COMMON = 24  # a word in more facts than this tells none of them apart
+_NEAR_BEST = 0.5  # the share of the best relevance that a fact needs to bear on a question
 
 
 class FactPool:
+    """The facts in force, oldest first. Build one when they change, and keep it across turns."""
+
     def __init__(self, facts: Sequence[Fact], cost: Callable[[Fact], int]) -> None:
         self._facts = list(facts)
-        self._cost = cost
+        self._costs = [cost(fact) for fact in self._facts]
 
     def choose(self, max_tokens: int, topic: str, now: datetime) -> list[Fact]:
-        chosen = set()
-        for fact in sorted(self._facts, key=lambda fact: fact.kind != "rule"):
-            if self._cost(fact) <= max_tokens:
-                max_tokens -= self._cost(fact)
-                chosen.add(fact.id)
-        return [fact for fact in self._facts if fact.id in chosen]
+        """The facts for the head of the prompt, oldest first: all of them if they fit."""
+        if sum(self._costs) <= max_tokens:
+            return list(self._facts)
+        relevance = self._relevance(topic)
+        rules = [n for n, fact in enumerate(self._facts) if fact.kind == "rule"]
+        # A chat's ground rules come at its start and its current ones at its end; the middle gives way.
+        depth = {n: min(rank, len(rules) - 1 - rank) for rank, n in enumerate(rules)}
+
+        def rank(n: int) -> tuple[float, ...]:
+            fact = self._facts[n]
+            if fact.origin == "application":
+                return (0, n)
+            if _is_vital(fact.text, fact.key):
+                return (1, -self._score(n, relevance.get(n, 0), now))
+            if n in depth:
+                return (2, fact.confidence < 0.8, depth[n])
+            return (3, -self._score(n, relevance.get(n, 0), now), -n)
+
+        return self._fitting(sorted(range(len(self._facts)), key=rank), max_tokens)
 
     def relevant(self, question: str, max_tokens: int, now: datetime, skip: Collection[str]) -> list[Fact]:
-        words = set(question.lower().split())
-        near = [f for f in self._facts if f.id not in skip and words & set(f.text.lower().split())]
-        return FactPool(near, self._cost).choose(max_tokens, question, now)
+        """The facts outside `skip` that bear on the question, oldest first."""
+        if len(skip) >= len(self._facts) and all(fact.id in skip for fact in self._facts):
+            return []
+        scores = {
+            n: self._score(n, relevance, now)
+            for n, relevance in self._relevance(question).items()
+            if relevance >= _NEAR_BEST and self._facts[n].id not in skip
+        }
+        return self._fitting(sorted(scores, key=scores.__getitem__, reverse=True), max_tokens)
+
+    def _score(self, n: int, relevance: float, now: datetime) -> float:
+        fact = self._facts[n]
+        freshness = 0.5 ** max(0.0, (now - fact.mentioned) / _HALF_LIFE)
+        return float(_RELEVANCE * relevance + _CONFIDENCE * fact.confidence + _FRESHNESS * freshness)
+
+    def _relevance(self, text: str) -> dict[int, float]:
+        """The rarity of the words that each fact shares with the text, as a share of the best fact's."""
+        if len(text) > 2 * _READ:
+            text = f"{text[:_READ]} {text[-_READ:]}"
+        shared: dict[int, float] = defaultdict(float)
+        for term in sorted(self._holders.keys() & terms(text)):
+            holders = self._holders[term]
+            rarity = math.log(1 + len(self._facts) / len(holders))
+            for n in holders:
+                shared[n] += rarity
+        best = max(shared.values(), default=1)
+        return {n: weight / best for n, weight in shared.items()}
+
+    @cached_property
+    def _holders(self) -> dict[str, list[int]]:
+        holders = defaultdict(list)
+        for n, fact in enumerate(self._facts):
+            for term in _keywords(fact.text, fact.key):
+                holders[term].append(n)
+        return {term: found for term, found in holders.items() if len(found) <= _COMMON}
+
+    def _fitting(self, best_first: Iterable[int], max_tokens: int) -> list[Fact]:
+        chosen = []
+        for n in best_first:
+            if self._costs[n] <= max_tokens:
+                max_tokens -= self._costs[n]
+                chosen.append(n)
+        return [self._facts[n] for n in sorted(chosen)]
+
+
+@lru_cache(maxsize=8192)
+def _keywords(text: str, key: str | None) -> frozenset[str]:
+    language = language_of(text)
+    return frozenset(terms(language.changes.FRAME.sub(" ", language.clauses.plain(text)) + " " + (key or "")))
+
+
+@lru_cache(maxsize=8192)
+def _is_vital(text: str, key: str | None) -> bool:
+    language = language_of(text)
+    return single_valued(key) == "name" or bool(language.person.VITAL.search(language.clauses.plain(text[:_READ])))

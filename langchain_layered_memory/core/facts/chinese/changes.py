@@ -1,0 +1,86 @@
+"""How Chinese speakers correct and withdraw what they said, and the subjects that hold one value at a time."""
+
+from langchain_layered_memory.core.facts.chinese.person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
+from langchain_layered_memory.core.facts.chinese.rules import LANGUAGE
+from langchain_layered_memory.core.facts.cues import Cue, cue, one_of
+
+_NUMBER = "[0-9一二两三四五六七八九十百千]+"
+
+# Matched at the start of a clause; whatever follows is the value.
+PERSONAL = {"name": CALLED, "own name": NAMED, "job": JOB, "role": ROLE, "home": HOME, "age": AGE, "detail": DETAIL}
+# Found anywhere in a rule; the match is the value.
+SETTINGS = {
+    "language": Cue(LANGUAGE),
+    "length": Cue(f"(?<!至少)(?<![0-9])(?:不要?能?超过|最多|少于)?{_NUMBER} ?个?(?:字|句话?)(?:以内|之内|以下|内)?"),
+    "depth": cue("简短|简洁|精简|详细|详尽"),
+    "tone": Cue("(?:正式|随意|轻松|严肃|口语化)的?(?:语气|口吻)?"),
+    "units": Cue("[公英]制(?:单位)?"),
+    "temperature": Cue("[摄华]氏度?"),
+    "currency": cue("人民币|美元|欧元|日元|港币|英镑"),
+    "decimals": Cue(f"{_NUMBER}位小数"),
+    "format": Cue("(?:表格|列表|json|纯文本)(?:格式|形式)?"),
+}
+SETTING_NAMES = {
+    "length": cue("字数|长度|篇幅"),
+    "language": cue("语言"),
+    "name": cue("称呼|名字|昵称"),
+    "tone": cue("语气"),
+    "format": cue("格式"),
+}
+
+_RULE = one_of("规则|限制|要求|规定|规矩|约定|设定|指令|偏好|那条")
+_DROP = one_of("忘[掉记]|忘了(?=.*吧$)|取消|撤[销回]|去掉|删[掉除]|忽略|解除|不用管|别管")
+_POLITE = "(?:请|你|可以|麻烦|帮我|现在|以后|那就)*"
+_EARLIER = "(?:我|之前|以前|前面|刚才|上面|说|提|定|的|那个|那条|关于)*"
+RESET = Cue(
+    f"{_POLITE}(?:{_DROP}{_EARLIER}(?:所有|全部){_EARLIER}{_RULE}|把?{_EARLIER}(?:所有|全部)?的?{_RULE}(?:都|全部?)+(?:{_DROP}|作废))[吧了]?$"
+)
+DROP_LAST = Cue(
+    f"{_POLITE}(?:{_DROP}(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}|(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}(?:{_DROP}|作废|不算))[吧了]?$"
+)
+# The group `what` names the fact. These say outright that a rule or fact is meant…
+WITHDRAWALS = [
+    Cue(f"{_POLITE}{_DROP}{_EARLIER}(?P<what>.+){_RULE}"),
+    Cue(f"{_POLITE}把?{_EARLIER}(?P<what>.+){_RULE}(?:就|可以|先|也)*(?:{_DROP}|作废|不要了|不用了|不算)"),
+    Cue(f"{_POLITE}忘[掉了记](?=我){_EARLIER}(?P<what>.+?)(?:这件事|的事)?吧?$"),
+]
+# …these end a fact that says to do the thing…
+CEASINGS = [
+    Cue(f"{_POLITE}(?:不用|不必|不需要|无需|不要|别)再(?P<what>.+)"),
+    Cue(f"{_POLITE}(?:不用|不必|不需要|别(?!忘))(?P<what>.+)了吧?$"),
+    Cue("(?:以后|今后)(?:不用|不必|不需要|无需)(?P<what>.+)"),
+]
+# …these a fact about the person…
+OUTGROWN = [
+    Cue("我(?:现在|已经)*(?:不再|不(?=.+了$))(?P<what>.+)"),
+    Cue("我(?:现在|已经)*对(?P<what>.+不过敏)了"),
+]
+# …and these end one that forbids it.
+PERMISSIONS = [
+    Cue("(?:你|我|现在|以后|又|已经)*(?:可以|能)(?:继续|重新)?(?P<what>.+)了$"),
+    Cue("(?:以后|今后)你?可以(?P<what>.+)"),
+]
+MAY_CHANGE = cue("忘|取消|撤|去掉|删|忽略|解除|作废|不|别|无需|可以|能|改|换|还是|放宽")
+CORRECTING = cue("算了|还是|改[成为用]|换[成为用]|其实|错了|更正|不对|应该是|现在|转行|改行")
+REPLACEMENT = Cue("(?:还是|那就|就|请|以后|都|字数|限制|风格|语言)*(?:[改换][成为用回]|放宽到)(?P<value>.+?)[吧了]?$")
+SECOND_THOUGHT = Cue("(?:我?还是|我?现在)(?:用|说|要|更?喜欢)(?P<value>.+?)[吧了]?$")
+MISTAKEN = cue("错了|更正|不对|应该是|改成|其实是|不好意思|抱歉")
+FOR_NOW = cue("今天|这一?次(?!对话|聊天)|这回|暂时|先(?!前)|这[道个]?(?:问?题|段|篇)")
+REPLIES = cue("回答|回复|答案|输出")
+STANCE = cue("只|再|更|最")
+ADDING = cue("我也|同时|兼职|还在|还是个|另一|有时")
+NEGATION = cue("不(?![错过]|超过)|别(?!的|人)(?<![特区分个类级]别)|禁止|严禁|避免|讨厌|反感|没兴趣")
+CEILING = cue("超过")
+CONDITION = cue("如果|要是|除非|的时候|时$|每当|涉及|凡是")
+# Words that make a sentence a rule or a taste, without saying what it is about.
+FRAME = cue("""
+    从现在(?:开始|起)|以后|今后|往后|接下来|后续|之后|默认|一律|始终|永远|统一|每一?[次条个]|所有|全部|必须|务必|记得|记住|麻烦|尽量|还是|算了|其实|现在|已经
+    回答|回复|答复|输出|作答|对话|交流|说话|控制在?|保持|使用|[改换][成为用回]|喜欢|讨厌|禁止|严禁|避免|特别|非常|比较|限制|可以|表示|[给跟和]我|加上|带上
+    [我你请都要用的了吧啊呢哦就只再不别很更最也是在看说加带得把]
+""")
+
+
+def head(value: str) -> str:
+    """The noun that a phrase is about: 风格 in 华丽风格."""
+    found = FRAME.sub("", value)
+    return found[-2:] if len(found) > 2 else ""

@@ -1,0 +1,69 @@
+"""The parts that both grammars are built from.
+
+A grammar is a few dozen regular expressions, most of which a given message never reaches, so each
+is compiled when it is first used. They only ever see one sentence of bounded length.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from langchain_layered_memory.core.facts.fact import Kind, Scope
+
+# Confidence: the wording says outright that it lasts; its grammar implies so; it usually does.
+STATED, IMPLIED, LIKELY = 0.95, 0.85, 0.7
+
+
+class Reading(NamedTuple):
+    """What a grammar makes of a sentence."""
+
+    kind: Kind
+    scope: Scope
+    confidence: float
+    key: str | None = None
+
+
+def one_of(alternatives: str) -> str:
+    """A group of alternatives, parted by `|` or by line ends."""
+    return "(?:" + "|".join(line.strip() for line in alternatives.strip().splitlines()) + ")"
+
+
+def words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+class Cue:
+    """A regular expression that is compiled on first use, and costs no extra call afterwards."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    @cached_property
+    def match(self) -> Callable[..., re.Match[str] | None]:
+        return re.compile(self._source).match
+
+    @cached_property
+    def search(self) -> Callable[..., re.Match[str] | None]:
+        return re.compile(self._source).search
+
+    @cached_property
+    def finditer(self) -> Callable[..., Iterator[re.Match[str]]]:
+        return re.compile(self._source).finditer
+
+    @cached_property
+    def split(self) -> Callable[..., list[str]]:
+        return re.compile(self._source).split
+
+    @cached_property
+    def sub(self) -> Callable[..., str]:
+        return re.compile(self._source).sub
+
+
+def phrase(alternatives: str) -> Cue:
+    """Any of these English phrases, as whole words."""
+    return Cue(rf"\b{one_of(alternatives)}(?!\w)")
+
+
+def cue(alternatives: str) -> Cue:
+    return Cue(one_of(alternatives))

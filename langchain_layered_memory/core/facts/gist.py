@@ -1,0 +1,72 @@
+"""What a fact is about, in a form that can be compared with another's."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from langchain_layered_memory.core.facts.language import Language, language_of
+from langchain_layered_memory.core.recall.terms import terms
+
+_READ = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    spelling: str  # without case, spaces or punctuation
+    words: tuple[str, ...]  # the content words, in order
+    negative: bool
+    stance: frozenset[str]  # the words that limit it or say how it is meant: "only", "before", "without"
+    subject: str | None  # one that holds one value at a time: "name", "language"…
+    personal: bool  # the subject is a property of the person, not a setting of the replies
+    applies_to: frozenset[str]  # what a setting is limited to: "code comments", "when I ask about wine"
+    several: bool  # it states more than one thing, so that ending it would lose something
+    vital: bool  # about health or diet
+    head: str  # the noun that it is about
+
+
+@lru_cache(maxsize=8192)
+def gist(text: str) -> Gist:
+    text = text[:_READ]
+    language = language_of(text)
+    changes = language.changes
+    plain = language.clauses.plain(text.replace('"', ""))
+    parts = [part for part in map(language.clauses.bare, language.clauses.clauses(plain)) if content(part, language)]
+    subjects = [(part, *found) for part in parts for found in _subjects(part, language)]
+    main, subject, personal, remainder = subjects[0] if subjects else ("", None, False, "")
+    stating = [part for part in parts if part == main or _states(part, language)]
+    main = main or next(iter(stating), plain)
+    conditions = [part for part in parts if part != main and changes.CONDITION.match(part)]
+    return Gist(
+        spelling="".join(filter(str.isalnum, text.casefold())),
+        words=content(" ".join(parts), language),
+        negative=bool(changes.NEGATION.search(main)) and not (subject == "length" and changes.CEILING.search(main)),
+        stance=frozenset(found[0] for found in changes.STANCE.finditer(plain)),
+        subject=subject,
+        personal=personal,
+        applies_to=frozenset(content(" ".join([remainder, *conditions]), language)),
+        several=len(set(stating) - set(conditions)) > 1 or len({found[1] for found in subjects} - {"job", "depth"}) > 1,
+        vital=bool(language.person.VITAL.search(plain)),
+        head=changes.head(main),
+    )
+
+
+def content(plain: str, language: Language) -> tuple[str, ...]:
+    return tuple(terms(language.changes.FRAME.sub(" ", plain)))
+
+
+def _subjects(clause: str, language: Language) -> list[tuple[str, bool, str]]:
+    """Each subject of the clause, whether it is personal, and the words left beside a setting."""
+    for subject, pattern in language.changes.PERSONAL.items():
+        if found := pattern.match(clause):
+            return [(found.groupdict().get("subject", subject).replace("favourite", "favorite"), True, "")]
+    if language.person.person(clause, [clause]) and not language.changes.REPLIES.search(clause):
+        return []  # "I dislike long films" sets no length
+    found_settings = []
+    for subject, pattern in language.changes.SETTINGS.items():
+        if pattern.search(clause):
+            clause = pattern.sub(" ", clause)
+            found_settings.append(subject)
+    return [(subject, False, clause) for subject in found_settings]
+
+
+def _states(clause: str, language: Language) -> bool:
+    return language.rules.is_directive(clause) or bool(language.person.person(clause, [clause]))

@@ -1,0 +1,83 @@
+"""The two grammars behind one shape, so that detection and revision are written once."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from langchain_layered_memory.core.facts import chinese, english
+from langchain_layered_memory.core.facts.cues import Cue, Reading
+
+_HAN = Cue("[\u4e00-\u9fff]")
+
+
+class Clauses(Protocol):
+    QUESTION: Cue
+    PASSING: Cue
+
+    def plain(self, sentence: str) -> str: ...
+    def clauses(self, text: str) -> list[str]: ...
+    def bare(self, clause: str) -> str: ...
+
+
+class Rules(Protocol):
+    THIS_CHAT: Cue
+    ONWARD: Cue
+    ANNOUNCED: Cue
+    REFERS_BACK: Cue
+    POLITE: Cue
+    TASK: Cue
+
+    def rule(self, text: str, parts: list[str], *, in_task: bool, asked: bool) -> float: ...
+    def is_directive(self, clause: str) -> bool: ...
+
+
+class Person(Protocol):
+    VITAL: Cue
+
+    def person(self, text: str, parts: list[str]) -> Reading | None: ...
+
+
+class Changes(Protocol):
+    PERSONAL: dict[str, Cue]
+    SETTINGS: dict[str, Cue]
+    SETTING_NAMES: dict[str, Cue]
+    WITHDRAWALS: list[Cue]
+    CEASINGS: list[Cue]
+    OUTGROWN: list[Cue]
+    PERMISSIONS: list[Cue]
+    RESET: Cue
+    DROP_LAST: Cue
+    MAY_CHANGE: Cue
+    CORRECTING: Cue
+    REPLACEMENT: Cue
+    SECOND_THOUGHT: Cue
+    ADDING: Cue
+    MISTAKEN: Cue
+    FOR_NOW: Cue
+    REPLIES: Cue
+    STANCE: Cue
+    NEGATION: Cue
+    CEILING: Cue
+    CONDITION: Cue
+    FRAME: Cue
+
+    def head(self, value: str) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    clauses: Clauses
+    rules: Rules
+    person: Person
+    changes: Changes
+    longest: int  # a longer sentence is a story, and would crowd out other facts
+
+
+_ENGLISH = Language(english.clauses, english.rules, english.person, english.changes, longest=400)
+_CHINESE = Language(chinese.clauses, chinese.rules, chinese.person, chinese.changes, longest=150)
+
+
+def language_of(sentence: str) -> Language:
+    """Chinese often holds English words, and English seldom more than a Chinese name or term."""
+    if sentence.isascii() or not _HAN.search(sentence):
+        return _ENGLISH
+    return _CHINESE if len(_HAN.split(sentence)) - 1 > sentence.count(" ") else _ENGLISH
