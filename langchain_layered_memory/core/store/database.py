@@ -1,0 +1,114 @@
+"""What the rest of the core sees of a database: statements, transactions and clear errors.
+
+Statements are built with SQLAlchemy Core, compiled once for each dialect, and run on the driver's own
+cursor. That keeps one code path for both databases at the cost of a bare driver call.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from sqlalchemy import ClauseElement, Dialect
+
+from ..errors import StoreError
+
+Row = tuple[Any, ...]
+
+
+class Statement:
+    def __init__(self, clause: ClauseElement) -> None:
+        self._clause = clause
+        self._compiled: dict[str, str] = {}
+
+    def sql(self, dialect: Dialect) -> str:
+        if dialect.name not in self._compiled:
+            self._compiled[dialect.name] = str(self._clause.compile(dialect=dialect))
+        return self._compiled[dialect.name]
+
+
+class Transaction:
+    def __init__(self, connection: Any, dialect: Dialect) -> None:
+        self._connection = connection
+        self._dialect = dialect
+
+    def run(self, statement: Statement, /, **values: Any) -> None:
+        self._connection.execute(statement.sql(self._dialect), values)
+
+    def run_many(self, statement: Statement, values: Iterable[Mapping[str, Any]]) -> None:
+        self._connection.cursor().executemany(statement.sql(self._dialect), values)
+
+    def rows(self, statement: Statement, /, **values: Any) -> list[Row]:
+        rows: list[Row] = self._connection.execute(statement.sql(self._dialect), values).fetchall()
+        return rows
+
+    def row(self, statement: Statement, /, **values: Any) -> Row | None:
+        rows = self.rows(statement, **values)
+        return rows[0] if rows else None
+
+
+class Database(ABC):
+    location: str
+    """Where the store is, without a password."""
+    shared: bool
+    """Whether tables of the application may stand beside ours."""
+    table_names: Statement
+    closed = False
+    _driver_errors: tuple[type[Exception], ...]
+
+    def __init__(self, read_only: bool) -> None:
+        self.read_only = read_only
+
+    def query(self, statement: Statement, /, **values: Any) -> list[Row]:
+        """One statement on its own, in one round trip."""
+        self._check_open()
+        try:
+            return self._query(statement, values)
+        except self._driver_errors as error:
+            raise self._explained(error) from error
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Transaction]:
+        """Reads see one snapshot. Writes are committed when the block ends, or not at all."""
+        self._check_open()
+        if write and self.read_only:
+            raise StoreError(f"The store {self.location} was opened read-only.")
+        try:
+            with self._transaction(write) as transaction:
+                yield transaction
+        except self._driver_errors as error:
+            raise self._explained(error) from error
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise StoreError("This memory is closed. Open a new LayeredMemory.")
+
+    def _explained(self, error: Exception) -> StoreError:
+        return StoreError(f"The store {self.location} failed: {str(error).strip()}")
+
+    @abstractmethod
+    def _query(self, statement: Statement, values: dict[str, Any]) -> list[Row]: ...
+
+    @abstractmethod
+    def _transaction(self, write: bool) -> AbstractContextManager[Transaction]: ...
+
+    @abstractmethod
+    def prepare_for_writing(self) -> None:
+        """Called once the database is known to be ours, or empty."""
+
+    @abstractmethod
+    def lock_schema(self, transaction: Transaction) -> None:
+        """Keep other processes from migrating until the transaction ends."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """After a delete, remove what copies of it the database lets us reach."""
+
+    @abstractmethod
+    def before_fork(self) -> None: ...
+
+    @abstractmethod
+    def after_fork(self, in_child: bool) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
