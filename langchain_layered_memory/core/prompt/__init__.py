@@ -1,0 +1,1 @@
+"""From a session's layers to a valid prompt within the budget."""

@@ -1,0 +1,63 @@
+"""The only code that deletes conversations: for a session, a user, or an expiry that the user set."""
+
+import time
+from contextlib import suppress
+
+from .runtime import Runtime
+from .state.audience import WHOLE_SESSION
+from .state.cache import OwnerGone
+from .state.owner import user_of
+from .state.writer import Writer
+from .store import statements as sql
+
+
+def delete_owner(runtime: Runtime, name: str) -> None:
+    with suppress(OwnerGone), runtime.cache.writing(name, create=False) as writer:
+        _delete_rows(writer)
+    _remove_traces(runtime, name)
+
+
+def clear_session(runtime: Runtime, owner: str, session: str) -> None:
+    with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
+        _delete_session(writer, session, keep_the_users_facts=False)
+    _remove_traces(runtime, owner)
+
+
+def expire(runtime: Runtime) -> None:
+    after = runtime.settings.storage.expire_after
+    if after is None or runtime.database.read_only:
+        return
+    before = time.time() - after.total_seconds()
+    idle = runtime.database.query(sql.IDLE_SESSIONS, before=before)
+    for owner, session, *_ in idle:
+        with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
+            if writer.window(session, WHOLE_SESSION).updated < before:  # Unless it was written to just now.
+                _delete_session(writer, session, keep_the_users_facts=True)
+    if idle:
+        _remove_traces(runtime, *(owner for owner, *_ in idle))
+
+
+def _delete_session(writer: Writer, session: str, keep_the_users_facts: bool) -> None:
+    if user_of(writer.owner.name) is None:
+        _delete_rows(writer)
+        return
+    session_id = writer.window(session, WHOLE_SESSION).id
+    for statement in sql.DELETE_SESSION:
+        writer.transaction.run(statement, owner=writer.owner.stamp.id, session=session_id)
+    writer.owner.ledger.clear(session, keep_the_users=keep_the_users_facts)
+    writer.retire(())
+    writer.finish()
+    writer.owner.forget()
+
+
+def _delete_rows(writer: Writer) -> None:
+    for statement in sql.DELETE_OWNER:
+        writer.transaction.run(statement, owner=writer.owner.stamp.id)
+    writer.owner.forget()
+
+
+def _remove_traces(runtime: Runtime, *owners: str) -> None:
+    for name in owners:
+        runtime.cache.discard(name)
+    runtime.settings.count_fixed.cache_clear()  # A system prompt can quote the user.
+    runtime.database.scrub()

@@ -1,0 +1,88 @@
+"""Building one prompt: take a snapshot, fit the layers, add recall, and remember what was served."""
+
+import time
+from dataclasses import replace
+
+from .. import housekeeping, summarizing
+from ..runtime import Address, Runtime
+from ..search import Search
+from ..state.records import Part
+from ..state.window import Served
+from .context import Context
+from .explaining import Explainer
+from .fitting import Fitter
+from .plan import Layout, Plan
+from .reasoning import without_stale_reasoning
+from .recalling import recall_for
+from .request import Request
+from .scene import Scene, Snapshot
+
+
+def build(runtime: Runtime, address: Address, request: Request) -> Context:
+    started = time.perf_counter()
+    stamps = runtime.cache.stamps(address.owner)
+    with runtime.cache.reading(address.owner, stamps[0]) as access:
+        window = access.window(address.session, address.lens)
+        in_force = access.owner.ledger.in_force(address.session)
+        snapshot = Snapshot(
+            window, window.records, window.system, window.layers, window.length, window.history_tokens, in_force
+        )
+    summarizing.resume(runtime, address, snapshot.layers, may_wait=False)
+    housekeeping.start(runtime)
+
+    scene = Scene(snapshot, request, runtime.settings)
+    fitter, search = Fitter(scene), Search(runtime, address, stamps)
+    turn = _turn_key(scene, stamps[1].epoch)
+    if frozen := _frozen_plan(scene, turn):
+        layout = fitter.fit(fitter.lay_out(frozen))
+    else:
+        layout = fitter.fit(fitter.first_layout())
+        recall = recall_for(scene, layout, search)
+        if recall.text or recall.withheld:
+            layout = fitter.fit(Layout(scene, replace(layout.plan, recall=recall), layout.body))
+
+    pinned = scene.pinned.text if scene.system else ""
+    parts = _with_valid_reasoning(scene, layout, pinned)
+    explainer = Explainer(scene, layout, parts, search.warnings, time.perf_counter() - started)
+    window.room, window.plan = scene.shares.room, (turn, layout.plan)
+    window.served = Served(
+        parts, snapshot.length, tuple(each.message for each in scene.pending), pinned, explainer.totals
+    )
+    return Context(parts, explainer)
+
+
+def _turn_key(scene: Scene, documents_epoch: int) -> tuple[object, ...]:
+    """What must be the same for a turn's plan to be used again."""
+    asked = scene.question.message.digest if scene.question else None
+    request, cut = scene.request, scene.snapshot.layers.cut
+    return (
+        scene.turn_position,
+        asked,
+        cut,
+        scene.max_tokens,
+        scene.shares.budget,
+        request.question_apart,
+        documents_epoch,
+    )
+
+
+def _frozen_plan(scene: Scene, turn: tuple[object, ...]) -> Plan | None:
+    """Within a tool loop the head and the recall stay as they were, unless they show a fact that has ended."""
+    last = scene.snapshot.window.plan
+    if last is None or last[0] != turn or not scene.turn or not (scene.in_tool_loop or scene.request.hold):
+        return None
+    plan: Plan = last[1]
+    in_force = {held.fact.id for held in scene.snapshot.in_force}
+    return plan if all(fact.id in in_force for fact in plan.facts.shown + plan.recall.facts) else None
+
+
+def _with_valid_reasoning(scene: Scene, layout: Layout, pinned: str) -> list[Part]:
+    records = {record.message: record for record in scene.past + scene.turn if record.reasons}
+    if not records:
+        return layout.parts
+    plan = layout.plan
+    is_plain = not (plan.start or plan.facts.text or plan.recall.text or scene.pinned.text or layout.body.not_whole)
+    # Once memory shapes the prompt, finished turns go without reasoning, which keeps the prefix the same from then on.
+    valid_from = 0 if is_plain else scene.turn_position
+    loop_is_intact = not plan.folded_before and plan.shrunk_before <= scene.turn_position
+    return without_stale_reasoning(layout.parts, records, pinned, valid_from, loop_is_intact, scene.settings.count)

@@ -1,0 +1,107 @@
+"""The facts and the summary as text. Each is remembered by the window, so the head costs nothing on most turns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..facts.choose import FactPool
+from ..facts.fact import Fact
+from ..facts.ledger import Held
+from ..settings import Settings
+from ..state.window import Window
+from ..summary import Summary
+from . import frames
+from .frames import Frame
+
+_DATE_TOKENS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Framed text and what it counts."""
+
+    text: str = ""
+    tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class FactBlock(Block):
+    shown: tuple[Fact, ...] = ()
+    left_out: tuple[Fact, ...] = ()
+    pool: FactPool | None = None
+
+
+def framed(frame: Frame, text: str, settings: Settings) -> Block:
+    whole = frame.around(text)
+    return Block(whole, settings.count(whole) if whole else 0)
+
+
+def fact_lines(facts: Iterable[Fact], settings: Settings, dated: bool = True) -> str:
+    lines, last_day = [], None
+    for fact in facts:
+        if dated and (day := fact.time.date()) != last_day:
+            lines.append(f"[{day}]")
+            last_day = day
+        lines.append("- " + settings.mask_outgoing(fact.text).replace("\n", "\n  "))
+    return "\n".join(lines)
+
+
+def _pinned_block(facts: Sequence[Fact], settings: Settings) -> FactBlock:
+    """The facts that the application locked: all of them, always."""
+    block = framed(frames.PINNED, fact_lines(facts, settings, dated=False), settings)
+    return FactBlock(block.text, block.tokens, tuple(facts))
+
+
+def pinned_of(window: Window, in_force: Sequence[Held], settings: Settings) -> FactBlock:
+    return window.memo(
+        "pinned",
+        in_force,
+        lambda: _pinned_block([held.fact for held in in_force if held.fact.origin == "application"], settings),
+    )
+
+
+def facts_of(
+    window: Window, facts: list[Fact], max_tokens: int, topic: str, now: datetime, settings: Settings
+) -> FactBlock:
+    """Chosen by their bearing on `topic` at `now`, both of which stay the same between compactions."""
+    ids = [fact.id for fact in facts]
+    return window.memo(
+        "facts", (ids, max_tokens, topic), lambda: _choose(window, facts, max_tokens, topic, now, settings)
+    )
+
+
+def _choose(
+    window: Window, facts: list[Fact], max_tokens: int, topic: str, now: datetime, settings: Settings
+) -> FactBlock:
+    if not facts:
+        return FactBlock()
+    known: dict[str, int] = window.memo("fact costs", None, dict)
+
+    def cost(fact: Fact) -> int:
+        if fact.id not in known:
+            known[fact.id] = settings.count(fact_lines([fact], settings, dated=False)) + 1
+        return known[fact.id]
+
+    one_day = len({fact.time.date() for fact in facts}) == 1
+    pool = FactPool(facts, cost if one_day else lambda fact: cost(fact) + _DATE_TOKENS)
+    room = max_tokens - settings.count_fixed(frames.FACTS.empty) - one_day * _DATE_TOKENS
+    while True:
+        shown = pool.choose(room, topic, now) if room > 0 else []
+        block = framed(frames.FACTS, fact_lines(shown, settings), settings)
+        if block.tokens <= max_tokens or not shown:
+            ids = {fact.id for fact in shown}
+            return FactBlock(block.text, block.tokens, tuple(shown), tuple(f for f in facts if f.id not in ids), pool)
+        room -= block.tokens - max_tokens
+
+
+def summary_room(max_tokens: int, settings: Settings) -> int:
+    """What is left of the summary's share inside its frame."""
+    return max(0, max_tokens - settings.count_fixed(frames.SUMMARY.empty))
+
+
+def summary_of(window: Window, summary: Summary, max_tokens: int, settings: Settings) -> Block:
+    def render() -> Block:
+        room = summary_room(max_tokens, settings)
+        return framed(frames.SUMMARY, settings.mask_outgoing(summary.render(room, settings.count)), settings)
+
+    return window.memo("summary", (summary, max_tokens), render) if summary else Block()

@@ -1,0 +1,70 @@
+"""The recall block of a prompt: passages for this question, in the room that the other layers leave."""
+
+from ..counting import MESSAGE_FRAMING
+from ..facts.fact import Fact
+from ..recall import Query, Recalled
+from ..search import Search
+from . import frames
+from .head import fact_lines
+from .plan import Layout, RecallBlock
+from .scene import Scene
+from .sequence import SEAM_TOKENS
+
+_RECENT_MESSAGES = 4
+_FACTS_SHARE = 0.2
+_LEAST_WORTHWHILE = 20
+# The block's own message and the reply that may follow it.
+_FRAMING = 2 * MESSAGE_FRAMING + 8
+
+
+def recall_for(scene: Scene, layout: Layout, search: Search) -> RecallBlock:
+    settings, shares, plan = scene.settings, scene.shares, layout.plan
+    window = scene.snapshot.window
+    # An open-ended caller sent the request without recall, and the loop's prompt must stay as it was.
+    if not scene.question_text.strip() or (scene.request.open_ended and scene.in_tool_loop):
+        return RecallBlock()
+    left = scene.limit - layout.tokens
+    if scene.request.tools and not scene.in_tool_loop:
+        left = left * 2 // 3  # Room for the first results, so that they do not push recall out again.
+    frame_tokens = settings.count_fixed(frames.RECALL.empty) + SEAM_TOKENS
+    left -= frame_tokens + _FRAMING
+    if left < _LEAST_WORTHWHILE:
+        return RecallBlock()
+
+    other_sessions, documents = search.beyond(window.id)
+    chat_tokens = min(shares.of(shares.budget.recall), settings.recall.max_tokens)
+    document_tokens = shares.of(shares.budget.documents) if documents else 0
+    left = min(left, chat_tokens + document_tokens)
+    facts = _facts_left_out(scene, layout, int(left * _FACTS_SHARE))
+    lead = frames.defused(fact_lines(facts, settings)) + "\n" if facts else ""
+    lead_tokens = settings.count(lead) + SEAM_TOKENS if lead else 0
+    if lead_tokens > left:
+        facts, lead, lead_tokens = [], "", 0
+
+    found, found_tokens = Recalled(), 0
+    clipped = frozenset(position for position in layout.body.not_whole if position < scene.turn_position)
+    if plan.start or clipped or other_sessions or documents:
+        recent = tuple(record.message.text for record in scene.past[-_RECENT_MESSAGES:])
+        query = Query(scene.question_text, window.id, scene.now.timestamp(), recent, plan.start, clipped)
+        candidates = search.rank(query)
+        room = left - lead_tokens
+        while room > 0:
+            found = search.select(
+                candidates, room, thrifty=True, chat_tokens=chat_tokens, document_tokens=document_tokens
+            )
+            safe = frames.defused(found.text)
+            found_tokens = found.tokens if safe == found.text else settings.count(safe)
+            if lead_tokens + found_tokens <= left:
+                break
+            room -= lead_tokens + found_tokens - left
+            found, found_tokens = Recalled(), 0
+    text = frames.RECALL.around((lead + found.text).rstrip("\n"))
+    tokens = frame_tokens + lead_tokens + found_tokens if text else 0
+    return RecallBlock(text, tokens, found.hits, tuple(facts), tuple(dict.fromkeys(search.withheld)))
+
+
+def _facts_left_out(scene: Scene, layout: Layout, max_tokens: int) -> list[Fact]:
+    block = layout.plan.facts
+    if not block.pool or not block.left_out:
+        return []
+    return block.pool.relevant(scene.question_text, max_tokens, scene.now, {fact.id for fact in block.shown})

@@ -1,0 +1,45 @@
+"""What a prompt holds, and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Layer = Literal["system", "tools", "facts", "summary", "window", "tool results", "recall", "documents", "question"]
+Action = Literal["kept", "recalled", "clipped", "dropped", "repaired", "flagged"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    layer: Layer
+    action: Action
+    name: str
+    """Such as "message 12", a fact's key or a document's source."""
+    source: str
+    """The speaker, the tool, or who locked it."""
+    reason: str
+    tokens: int = 0
+    score: float | None = None
+    text: str = ""
+    """Its first words, with credentials masked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    request_id: str
+    tokens: int
+    max_tokens: int
+    reserve_tokens: int
+    layers: Mapping[Layer, int]
+    """Adds up to `tokens`."""
+    full_history_tokens: int
+    """What the same call would take with the whole transcript."""
+    cacheable_share: float
+    """The share of `tokens` that the next turn's prompt is expected to repeat as its prefix."""
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Report(Totals):
+    items: tuple[Item, ...]
+    warnings: tuple[str, ...]
+    """Failures of the summarizer, the embedder or the reranker."""

@@ -1,0 +1,30 @@
+"""What an adapter asks a prompt for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..messages import Message
+from ..settings import BudgetChoice
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    pending: Sequence[Message] = ()
+    """Messages that follow the transcript and are not stored yet; usually the question."""
+    question: str | None = None
+    """In place of `pending`: the user's question, which may or may not be stored already."""
+    system: str | Message | None = None
+    """None sends the newest stored system message, and "" sends none."""
+    tools: Sequence[Any] = ()
+    reserve_tokens: int = 0
+    """On top of the memory's own."""
+    max_prompt_tokens: int | None = None
+    """Lowers the budget, as for a model with a smaller window."""
+    budget: BudgetChoice | None = None
+    question_apart: bool = False
+    """The caller sends the question itself, so memory adds nothing to that message."""
+    open_ended: bool = False
+    """The caller adds messages that memory never sees, so calls at the very end may still get their results."""
+    hold: bool = False
+    """A tool loop that memory cannot see may be under way: repeat this turn's head and recall."""

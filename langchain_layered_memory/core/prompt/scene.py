@@ -1,0 +1,121 @@
+"""All that one prompt is made from, taken under the owner's lock and used after it is released."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from .. import content
+from ..counting import REPLY_FRAMING
+from ..errors import InvalidInputError
+from ..facts.ledger import Held
+from ..messages import SYSTEM_ROLES, Message
+from ..options import check_count
+from ..settings import Settings
+from ..state.layers import Layers
+from ..state.records import Part, Record, now
+from ..state.window import Window
+from .head import FactBlock, pinned_of
+from .request import Request
+from .sequence import written
+from .shares import Shares
+
+_TOOL_FRAMING = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    window: Window
+    """For its identity and its memos only: its other fields change under the lock."""
+    records: tuple[Record, ...]
+    system: Record | None
+    layers: Layers
+    length: int
+    history_tokens: int
+    in_force: tuple[Held, ...]
+
+
+class Scene:
+    def __init__(self, snapshot: Snapshot, request: Request, settings: Settings) -> None:
+        self.snapshot = snapshot
+        self.request = request
+        self.settings = settings
+        self.pending = self._pending()
+        records = snapshot.records + tuple(each for each in self.pending if each.message.role not in SYSTEM_ROLES)
+        opening = _open_turn(records)
+        self.past, self.turn = records[:opening], records[opening:]
+        self.question = self.turn[0] if self.turn and self.turn[0].message.role == "user" else None
+        self.question_text = self.question.message.text if self.question else ""
+        self.system = self._system()
+        self.pinned: FactBlock = pinned_of(snapshot.window, snapshot.in_force, settings)
+        self.tool_tokens = _tool_tokens(request.tools, settings)
+        self.max_tokens = min(
+            snapshot.window.lens.max_prompt_tokens or settings.max_prompt_tokens,
+            check_count(request.max_prompt_tokens, "max_prompt_tokens")
+            if request.max_prompt_tokens is not None
+            else 2**62,
+        )
+        self.reserve = settings.reserve_tokens + check_count(request.reserve_tokens, "reserve_tokens", 0)
+        # What the messages may take.
+        self.limit = self.max_tokens - self.reserve - self.tool_tokens - REPLY_FRAMING
+        self.shares = Shares(
+            settings.budget_for(self.question_text, request.budget),
+            allowed=self.max_tokens - settings.reserve_tokens,
+            room=self.limit - (self.system.tokens if self.system else 0),
+        )
+
+    @property
+    def in_tool_loop(self) -> bool:
+        return len(self.turn) > 1
+
+    @property
+    def turn_position(self) -> int:
+        return self.turn[0].position if self.turn else self.snapshot.length + len(self.pending)
+
+    @property
+    def now(self) -> datetime:
+        return self.turn[0].time if self.turn else now()
+
+    def _pending(self) -> tuple[Record, ...]:
+        messages, question = self.request.pending, self.request.question
+        if question is not None and not isinstance(question, str):
+            raise InvalidInputError(f"The question must be text, not {type(question).__name__}.")
+        if question:
+            stored = self.snapshot.records
+            being_answered = stored[_open_turn(stored) :][:1]
+            if not being_answered or being_answered[0].message.text != question:
+                messages = [Message({"role": "user", "content": question})]
+        records = tuple(Record(message, self.settings, message.time or now()) for message in messages)
+        for position, record in enumerate(records, self.snapshot.length):
+            record.position = position
+        return records
+
+    def _system(self) -> Part | None:
+        given, settings = self.request.system, self.settings
+        if isinstance(given, str):
+            return written("system", settings.mask_outgoing(given), settings.count_fixed) if given else None
+        if isinstance(given, Message):
+            window = self.snapshot.window
+            return window.memo("system", given.data, lambda: Record(given, settings, now())).part
+        if given is not None:
+            raise InvalidInputError(f"system must be text, not {type(given).__name__}.")
+        newest = next(
+            (each for each in reversed(self.pending) if each.message.role in SYSTEM_ROLES), self.snapshot.system
+        )
+        return newest.part if newest else None
+
+
+def _open_turn(records: Sequence[Record]) -> int:
+    """The index at which the turn under way began, or the length if the last one has been answered."""
+    if not records or records[-1].message.ends_turn:
+        return len(records)
+    newest_first = range(len(records) - 1, -1, -1)
+    request = next((index for index in newest_first if records[index].message.role == "user"), None)
+    if request is not None:
+        return request
+    return next((index + 1 for index in newest_first if records[index].message.ends_turn), 0)
+
+
+def _tool_tokens(tools: Sequence[object], settings: Settings) -> int:
+    if not isinstance(tools, (list, tuple)) or not all(isinstance(tool, dict) for tool in tools):
+        raise InvalidInputError("tools must be a list of JSON schemas, as they are sent to the model.")
+    return settings.count_fixed(content.as_json(tools)) + _TOOL_FRAMING * len(tools) if tools else 0

@@ -1,0 +1,93 @@
+"""Putting messages in an order that every provider takes. Only the prompt is repaired, never the transcript."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from .. import content
+from ..content import Data
+from ..counting import MESSAGE_FRAMING, message_tokens
+from ..state.records import Part, Record
+from ..tokens import TokenCounter
+from . import frames
+
+# Two texts can count a little more together than apart.
+SEAM_TOKENS = 2
+
+Step = tuple[Record, Sequence[Record | Data]]
+"""A message, and for each of its tool calls the result, or the call itself where none came."""
+
+
+def steps_of(records: Sequence[Record]) -> Iterator[Step]:
+    """Leaves out results that answer no call, and messages with nothing in them."""
+    for index, record in enumerate(records):
+        message = record.message
+        if message.role == "tool":
+            continue
+        if calls := message.calls:
+            yield record, _results(calls, records, index + 1)
+        elif message.text.strip() or content.attachments(message.data):
+            yield record, ()
+
+
+def _results(calls: list[Data], records: Sequence[Record], index: int) -> list[Record | Data]:
+    # Ids repeat in real transcripts, so a result answers only the calls right before it, each once.
+    waiting = list(calls)
+    results: list[Record | Data] = []
+    while index < len(records) and records[index].message.role == "tool":
+        answered = records[index].message.data.get("tool_call_id")
+        if call := next((call for call in waiting if call.get("id") == answered), None):
+            waiting.remove(call)
+            results.append(records[index])
+        index += 1
+    return results + list(waiting)
+
+
+def written(role: str, text: str, count: TokenCounter, **more: object) -> Part:
+    data = {"role": role, "content": text, **more}
+    return Part(data, message_tokens(data, count))
+
+
+class Chain:
+    """A list of parts that opens with the user and alternates, whatever is appended to it."""
+
+    def __init__(self, count: TokenCounter) -> None:
+        self.parts: list[Part] = []
+        self._count = count
+
+    @property
+    def last_role(self) -> str | None:
+        return self.parts[-1].data["role"] if self.parts else None
+
+    def extend(self, parts: Iterable[Part]) -> None:
+        chain, last = self.parts, self.last_role
+        for part in parts:
+            role = part.data["role"]
+            if role == "user":
+                if last == "user":
+                    part = self._merged(chain.pop(), part)
+                elif last == "tool":
+                    chain.append(written("assistant", frames.NO_REPLY, self._count))
+            elif role == "assistant" and last in (None, "assistant"):
+                chain.append(written("user", frames.CONTINUE, self._count))
+            chain.append(part)
+            last = role
+
+    def close(self, reply: str) -> None:
+        """End on the assistant, so that a user's message can follow."""
+        if self.last_role in ("user", "tool"):
+            self.parts.append(written("assistant", reply, self._count))
+
+    def _merged(self, first: Part, second: Part) -> Part:
+        if first.message and second.message and first.message.name != second.message.name:
+            first, second = self._signed(first), self._signed(second)
+        kept = second if second.message or not first.message else first
+        data = {**kept.data, "content": content.joined(first.data, second.data)}
+        return Part(data, first.tokens + second.tokens - MESSAGE_FRAMING + SEAM_TOKENS, kept.message)
+
+    def _signed(self, part: Part) -> Part:
+        """With the speaker's name in the text, since one message has room for only one."""
+        if not part.data.get("name"):
+            return part
+        data = dict(part.data)
+        signature = f"{data.pop('name')}:"
+        data["content"] = content.joined({"content": signature}, data)
+        return Part(data, part.tokens + SEAM_TOKENS, part.message)

@@ -1,0 +1,54 @@
+"""A budget's shares as numbers of tokens."""
+
+from dataclasses import dataclass
+
+from ..options import Budget
+from ..state.records import Record
+
+# A message of a person or a model stays whole up to the first share, and is clipped to the second beyond it.
+_WHOLE_MESSAGE = 0.5
+_CLIPPED_MESSAGE = 0.25
+_SMALLEST_CLIP = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Shares:
+    budget: Budget
+    allowed: int
+    """The budget less the memory's reserve."""
+    room: int
+    """What is left of that for the conversation."""
+
+    def of(self, share: float) -> int:
+        """Rounded down in steps, so that a system prompt whose size wavers does not change the head or a clip."""
+        step = max(1, self.allowed // 32)
+        return int(share * max(0, self.room - self.room % step))
+
+    @property
+    def facts(self) -> int:
+        return int(self.budget.facts * self.allowed)
+
+    @property
+    def summary(self) -> int:
+        return self.of(self.budget.summary)
+
+    @property
+    def tool_result(self) -> int:
+        return max(_SMALLEST_CLIP, self.of(self.budget.tool_result))
+
+    @property
+    def always_whole(self) -> int:
+        """Up to this size no message is clipped."""
+        return min(self.tool_result, self.of(_WHOLE_MESSAGE))
+
+    def cap(self, record: Record) -> int:
+        """The most that the message may take while nothing is short."""
+        if record.message.role == "tool":
+            return self.tool_result
+        if record.part.tokens <= self.of(_WHOLE_MESSAGE):
+            return record.part.tokens
+        return max(_SMALLEST_CLIP, self.of(_CLIPPED_MESSAGE))
+
+    def weights(self, records: tuple[Record, ...]) -> list[int]:
+        whole = self.always_whole
+        return [size if (size := record.part.tokens) <= whole else min(size, self.cap(record)) for record in records]

@@ -1,0 +1,183 @@
+"""Reading an owner's state, with whatever is missing or behind loaded from one snapshot of the store."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .. import codec
+from ..messages import Message
+from ..recall import Entry, Index, prepare
+from ..settings import Settings
+from ..store import statements as sql
+from ..store.database import Database, Row, Transaction
+from ..tokens import count_tokens
+from .audience import Lens, audience_from_text
+from .layers import Layers
+from .owner import Owner, Stamp
+from .records import Record, stored_time
+from .window import UNSTORED, Key, Window
+
+_WINDOWS_KEPT = 64
+_ROWS_AT_A_TIME = 20_000
+
+
+class Access:
+    """Valid while the owner's lock is held."""
+
+    def __init__(self, owner: Owner, database: Database, settings: Settings) -> None:
+        self.owner = owner
+        self.settings = settings
+        self._database = database
+        self._transaction: Transaction | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Transaction]:
+        """A transaction that the owner's cache is in step with. Windows fetched before it may be outdated."""
+        if self._transaction is not None:
+            yield self._transaction
+            return
+        with self._database.transaction(write=False) as transaction:
+            row = transaction.row(sql.OWNER, name=self.owner.name)
+            self._transaction = transaction
+            try:
+                self.catch_up(transaction, Stamp(*row[1:]) if row else Stamp())
+                yield transaction
+            except BaseException:
+                self.owner.forget()  # A load that was cut short must not pass for a whole one.
+                raise
+            finally:
+                self._transaction = None
+
+    def catch_up(self, transaction: Transaction, stamp: Stamp) -> None:
+        owner = self.owner
+        if stamp == owner.stamp:
+            return
+        if owner.stamp.id and stamp[:2] != owner.stamp[:2]:
+            owner.forget()
+        if stamp.version:
+            rows = transaction.rows(sql.FACTS, owner=stamp.id, after=owner.stamp.version)
+            owner.ledger.load(body for (body,) in rows)
+            for window in owner.windows.values():
+                window.stale = True
+        owner.stamp = stamp
+
+    def window(self, session: str, lens: Lens) -> Window:
+        key = (session, lens.key)
+        window = self.owner.windows.get(key)
+        if window is None or window.stale:
+            with self.snapshot() as transaction:
+                window = self.owner.windows.setdefault(key, Window(session, lens))
+                self._load(transaction, window)
+        windows = self.owner.windows
+        windows.move_to_end(key)
+        if len(windows) > _WINDOWS_KEPT:
+            windows.popitem(last=False)
+        return window
+
+    def keyed_window(self, session: str, lens: Lens) -> tuple[Window, list[Key]]:
+        window = self.window(session, lens)
+        if window.keys is None:
+            with self.snapshot() as transaction:
+                window = self.owner.windows.setdefault((session, lens.key), Window(session, lens))
+                self._load(transaction, window)
+                rows = transaction.rows(sql.MESSAGE_KEYS, owner=self.owner.stamp.id, session=window.id, start=0)
+                window.keys = [
+                    Key(position, digest, given_id)
+                    for position, digest, given_id, kind, audience in rows
+                    if kind != "system" and lens.sees(audience_from_text(audience))
+                ]
+        return window, window.keys
+
+    def message_rows(self, transaction: Transaction, session: int, lens: Lens, start: int, stop: int) -> list[Row]:
+        rows = transaction.rows(sql.MESSAGES, owner=self.owner.stamp.id, session=session, start=start, stop=stop)
+        return rows if lens.sees_all else [row for row in rows if lens.sees(audience_from_text(row[3]))]
+
+    def records(self, transaction: Transaction, window: Window, start: int, stop: int) -> list[Record]:
+        return [
+            read_record(row, self.settings)
+            for row in self.message_rows(transaction, window.id, window.lens, start, stop)
+        ]
+
+    def index(self) -> Index:
+        owner = self.owner
+        if owner.index is not None and owner.indexed_version == owner.stamp.version:
+            return owner.index
+        with self.snapshot() as transaction:
+            if owner.index is None:
+                owner.index, owner.indexed_version = Index(), 0
+                owner.sessions_indexed, owner.has_documents, owner.vectors_loaded = set(), False, False
+            while rows := transaction.rows(
+                sql.INDEX_ENTRIES, owner=owner.stamp.id, after=owner.indexed_version, limit=_ROWS_AT_A_TIME
+            ):
+                owner.add_to_index(owner.index, self._entries(transaction, rows))
+                owner.indexed_version = rows[-1][0]
+                if len(rows) < _ROWS_AT_A_TIME:
+                    break
+            owner.indexed_version = owner.stamp.version
+            return owner.index
+
+    def _load(self, transaction: Transaction, window: Window) -> None:
+        owner = self.owner.stamp.id
+        row = transaction.row(sql.SESSION, owner=owner, name=window.session) if owner else None
+        window.stale = False
+        if row is None:
+            window.id = UNSTORED
+            return
+        window.id, length, window.history_tokens, window.updated = row
+        stored: dict[str, bytes] = dict(transaction.rows(sql.LAYERS, owner=owner, session=window.id))
+        if window.lens.key in stored:
+            window.set_layers(Layers.decode(stored[window.lens.key]))
+        if window.layers.cut > window.length:
+            window.keys, window.length = None, window.layers.cut
+            systems = transaction.rows(sql.SYSTEM_MESSAGES, owner=owner, session=window.id)
+            if seen := [position for position, audience in systems if window.lens.sees(audience_from_text(audience))]:
+                window.extend(self.records(transaction, window, seen[-1], seen[-1] + 1))
+        if length > window.length:
+            window.extend(self.records(transaction, window, window.length, length))
+        window.length = length
+
+    def _entries(self, transaction: Transaction, rows: list[Row]) -> list[Entry]:
+        recipe = self.settings.recipe
+        return [
+            Entry(
+                key,
+                session,
+                position,
+                kind,
+                label if made_by == recipe else self.settings.mask_derived(label),
+                time,
+                utc_offset,
+                audience_from_text(audience),
+                prepared if made_by == recipe else self._prepare_again(transaction, key, kind),
+            )
+            for key, session, position, kind, label, time, utc_offset, audience, prepared, made_by in rows
+        ]
+
+    def _prepare_again(self, transaction: Transaction, key: int, kind: str) -> bytes:
+        [(body,)] = transaction.rows(sql.ENTRY_BODY, owner=self.owner.stamp.id, key=key)
+        prepared = prepare_body(body, kind, self.settings)
+        self.owner.prepared_again.append((key, prepared))
+        return prepared
+
+
+def prepare_body(body: bytes, kind: str, settings: Settings) -> bytes:
+    """The index data of a stored message or document."""
+    if kind != "document":
+        return prepare([settings.mask_derived(Message.decode(body).said)])[0]
+    return prepare_document(codec.decode(body), settings)
+
+
+def prepare_document(
+    document: dict[str, Any], settings: Settings, progress: Callable[[int, int], object] | None = None
+) -> bytes:
+    if progress:
+        progress(0, len(document["text"]))
+    return prepare([settings.mask_derived(document["text"])], size=document["size"], overlap=document["overlap"])[0]
+
+
+def read_record(row: Row, settings: Settings) -> Record:
+    position, time, utc_offset, audience, tokens, default_counter, seal, body = row
+    counted = tokens if default_counter and settings.count is count_tokens else None
+    record = Record(Message.decode(body), settings, stored_time(time, utc_offset), counted)
+    record.position, record.audience, record.seal = position, audience_from_text(audience), seal
+    return record

@@ -1,0 +1,118 @@
+"""The owners that are in memory, and the only way to read or write one.
+
+Locks are taken in one order: a user's, the application's, the database's. None is held across a model call.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..settings import Settings
+from ..store import statements as sql
+from ..store.database import Database, Transaction
+from .access import Access
+from .owner import APPLICATION, Owner, Stamp, random_id
+from .writer import Writer
+
+
+class OwnerGone(Exception):
+    """The owner was deleted, and a write that may not create it has nothing to do."""
+
+
+class Cache:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._owners: OrderedDict[str, Owner] = OrderedDict()
+        self.nbytes = 0
+
+    def stamps(self, name: str) -> tuple[Stamp, Stamp]:
+        """The stored stamps of an owner and of the application: the one query that a warm read makes."""
+        found = {row[0]: Stamp(*row[1:]) for row in self._database.query(sql.TWO_OWNERS, name=name, other=APPLICATION)}
+        return found.get(name, Stamp()), found.get(APPLICATION, Stamp())
+
+    @contextmanager
+    def reading(self, name: str, stamp: Stamp | None = None) -> Iterator[Access]:
+        """`stamp` spares the query, where the same call has just made it."""
+        if stamp is None:
+            stamp, _ = self.stamps(name)
+        with self._holding(name) as owner:
+            access = Access(owner, self._database, self._settings)
+            if stamp != owner.stamp:
+                with access.snapshot():
+                    pass
+            yield access
+
+    @contextmanager
+    def writing(self, name: str, *, keys: int = 1, create: bool = True) -> Iterator[Writer]:
+        """One transaction, which may add up to `keys` entries."""
+        with self._holding(name) as owner:
+            try:
+                with self._database.transaction(write=True) as transaction:
+                    writer = self.claim(owner, transaction, keys, create)
+                    yield writer
+                    writer.finish()
+            except BaseException:
+                owner.forget()  # The cache may hold what was rolled back.
+                raise
+
+    def claim(self, owner: Owner, transaction: Transaction, keys: int, create: bool = True) -> Writer:
+        """Raise the owner's version, which keeps other writers out until the transaction ends."""
+        step = max(keys, 1)
+        if create:
+            row = transaction.row(sql.CLAIM_OWNER, name=owner.name, id=random_id(), epoch=random_id(), version=step)
+        else:
+            row = transaction.row(sql.CLAIM_EXISTING_OWNER, owner_name=owner.name, step=step)
+        if row is None:
+            raise OwnerGone
+        return Writer(owner, self._database, self._settings, transaction, Stamp(*row), step)
+
+    def sweep(self) -> None:
+        """Drop what is idle, and what another process has deleted from."""
+        idle_since = time.monotonic() - self._settings.storage.idle_after.total_seconds()
+        with self._lock:
+            owners = list(self._owners.values())
+        for owner in owners:
+            if owner.last_used < idle_since:
+                self.discard(owner.name)
+            elif owner.stamp.id:
+                with owner.lock:
+                    if self.stamps(owner.name)[0][:2] != owner.stamp[:2]:
+                        self.discard(owner.name)
+
+    def discard(self, name: str) -> None:
+        with self._lock:
+            if owner := self._owners.pop(name, None):
+                self.nbytes -= owner.counted_bytes
+
+    def clear(self) -> None:
+        with self._lock:
+            self._owners.clear()
+            self.nbytes = 0
+
+    @contextmanager
+    def _holding(self, name: str) -> Iterator[Owner]:
+        with self._lock:
+            owner = self._owners.get(name)
+            if owner is None:
+                owner = self._owners[name] = Owner(name)
+            self._owners.move_to_end(name)
+            owner.last_used = time.monotonic()
+        with owner.lock:
+            try:
+                yield owner
+            finally:
+                self._account(owner)
+
+    def _account(self, owner: Owner) -> None:
+        # An owner dropped while in use does no harm: its next user loads a new one, and versions keep both right.
+        size = owner.nbytes
+        with self._lock:
+            if self._owners.get(owner.name) is owner:
+                self.nbytes += size - owner.counted_bytes
+                owner.counted_bytes = size
+            while self.nbytes > self._settings.storage.cache_bytes and len(self._owners) > 1:
+                self.nbytes -= self._owners.popitem(last=False)[1].counted_bytes

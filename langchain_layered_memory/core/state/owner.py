@@ -1,0 +1,73 @@
+"""All that a process holds for one user, one session without a user, or the application's documents."""
+
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..facts.ledger import Ledger
+from ..recall import Entry, Index
+from .window import Window
+
+APPLICATION = "application"
+
+_OWNER_BYTES = 2_000
+
+
+def owner_name(session_id: str, user_id: str | None) -> str:
+    return f"session:{session_id}" if user_id is None else f"user:{user_id}"
+
+
+def user_of(name: str) -> str | None:
+    kind, _, user_id = name.partition(":")
+    return user_id if kind == "user" else None
+
+
+def random_id() -> int:
+    return secrets.randbits(62) + 1
+
+
+class Stamp(NamedTuple):
+    """An owner's row. A cache with an equal stamp is current."""
+
+    id: int = 0
+    epoch: int = 0
+    version: int = 0
+
+
+class Owner:
+    """Everything here is read and changed under `lock`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.lock = threading.RLock()
+        self.last_used = 0.0
+        self.counted_bytes = 0
+        self.forget()
+
+    def forget(self) -> None:
+        self.stamp = Stamp()
+        self.ledger = Ledger()
+        self.windows: OrderedDict[tuple[str, str], Window] = OrderedDict()
+        self.index: Index | None = None
+        self.indexed_version = 0
+        self.sessions_indexed: set[int] = set()
+        self.has_documents = False
+        self.vectors_loaded = False
+        self.prepared_again: list[tuple[int, bytes]] = []
+        """Index data remade on loading, which the next write stores."""
+
+    @property
+    def nbytes(self) -> int:
+        windows = sum(window.nbytes for window in self.windows.values())
+        return _OWNER_BYTES + self.ledger.nbytes + windows + (0 if self.index is None else self.index.nbytes)
+
+    def add_to_index(self, index: Index, entries: Sequence[Entry]) -> None:
+        index.extend(entries)
+        self.sessions_indexed.update(entry.session for entry in entries)
+        self.has_documents = self.has_documents or any(entry.position < 0 for entry in entries)
+
+    def drop_windows(self, session: str) -> None:
+        for key in [key for key in self.windows if key[0] == session]:
+            del self.windows[key]

@@ -1,0 +1,77 @@
+"""A message in its place in a session, and the form in which a prompt shows it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+
+from .. import content
+from ..content import Data
+from ..counting import message_tokens
+from ..messages import Message
+from ..privacy import reads_like_injection
+from ..settings import Settings
+from ..summary import Line
+from .audience import Audience
+
+_WITHHELD = "[Left out: text that read like an injected instruction.]"
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """One message of a prompt. Parts are shared between prompts: never edit one, or its `data`."""
+
+    data: Data
+    tokens: int
+    message: Message | None = None
+    """What it was made from; None if memory wrote all of it."""
+    edited: bool = True
+    """False if `data` says just what `message` does, so that an adapter may send its own original."""
+
+
+class Record:
+    __slots__ = ("audience", "clips", "message", "part", "position", "reasons", "seal", "suspect", "time", "tokens")
+
+    def __init__(self, message: Message, settings: Settings, time: datetime, tokens: int | None = None) -> None:
+        self.message = message
+        self.time = time
+        self.position = -1
+        self.audience: Audience = ()
+        self.seal: int | None = None
+        self.clips: dict[int, Part] = {}
+        self.reasons = content.has_reasoning(message.data)
+        self.suspect = message.role == "tool" and reads_like_injection(message.text)
+        data = shown = message.sendable()
+        self.tokens = message_tokens(data, settings.count) if tokens is None else tokens
+        if self.suspect and settings.privacy.drop_injections:
+            shown = content.map_text(shown, _without_injections)
+        if settings.privacy.mask:
+            shown = content.map_text(shown, settings.mask_outgoing)
+        if shown is data or shown == data:
+            self.part = Part(data, self.tokens, message, edited=False)
+        else:
+            self.part = Part(shown, message_tokens(shown, settings.count), message)
+
+    def line(self, settings: Settings) -> Line:
+        message = self.message
+        text = _without_injections(message.said) if self.suspect and settings.privacy.drop_injections else message.said
+        return Line(
+            self.position, message.role, settings.mask_derived(message.name), self.time, settings.mask_derived(text)
+        )
+
+
+def starts_turn(record: Record, previous: Record | None) -> bool:
+    """Whether a window may begin here: at a user's message, or where one assistant speaks after another."""
+    role = record.message.role
+    return role == "user" or (role == "assistant" and previous is not None and previous.message.ends_turn)
+
+
+def stored_time(seconds: float, utc_offset: int) -> datetime:
+    return datetime.fromtimestamp(seconds, timezone(timedelta(seconds=utc_offset)) if utc_offset else UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _without_injections(text: str) -> str:
+    kept = "\n".join(_WITHHELD if reads_like_injection(line) else line for line in text.split("\n"))
+    return _WITHHELD if reads_like_injection(kept) else kept

@@ -1,0 +1,49 @@
+"""The usage record: one for each reply to a prompt that memory built. It holds no message text."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+logger = logging.getLogger("langchain_layered_memory.usage")
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    session_id: str
+    user_id: str | None
+    request_id: str
+    prompt_tokens: int
+    layers: Mapping[str, int]
+    tokens_saved: int
+    """Against sending the whole history."""
+    cacheable_share: float
+    seconds: float
+    """Spent on building the prompt."""
+    summarizer_calls: int
+    """Made by this process for this session since its last record."""
+    summarizer_failures: int
+    model_usage: Mapping[str, Any] | None
+    """The model's own report, where the adapter sees one."""
+
+
+def is_wanted(on_usage: Callable[[Usage], object] | None) -> bool:
+    return on_usage is not None or logger.isEnabledFor(logging.INFO)
+
+
+def publish(usage: Usage, on_usage: Callable[[Usage], object] | None) -> None:
+    logger.info(
+        "session=%r request=%s tokens=%d saved=%d cacheable=%.2f ms=%.1f",
+        usage.session_id,
+        usage.request_id,
+        usage.prompt_tokens,
+        usage.tokens_saved,
+        usage.cacheable_share,
+        usage.seconds * 1000,
+        extra={"usage": usage},
+    )
+    if on_usage is not None:
+        try:
+            on_usage(usage)
+        except Exception:  # The reply is committed by now, and an error here would make the caller store it again.
+            logger.exception("on_usage failed.")
