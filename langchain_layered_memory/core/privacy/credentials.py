@@ -42,12 +42,13 @@ _ASSIGNED = (
     r"(?:(?P<quote>\\?[\"'`]|“)(?P<quoted>(?:[^\"'`”\\\n]|\\[^\"'\n]|(?!(?P=quote))(?:\\?[\"'`])){1,200}+)(?:(?P=quote)|”)"
     r"|(?P<bare>(?:(?!&\w{1,30}=)[!#-&(-+\--:<-\[\]-_a-|~])++))"
 )
-# A variable, a call, a type, a template's gap or a mask, rather than the secret itself.
-_STAND_IN = re.compile(
-    r"\$[{(]|\$[A-Z_]+$|%[(s]|[<{\[=~/]|[*xX.•]+$|(?i:your|my)[-_ ][A-Za-z_ -]+$|[A-Za-z_][\w.]*[(\[]"
-    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\)?$"
+# A template's gap or a mask, rather than the secret itself.
+_GAP = re.compile(r"\$[{(]|\$[A-Z_]+$|%[(s]|<.*>|\{.*\}|\[secret|[*xX.•]+$|_?(?i:your)[-_ ][A-Za-z_ -]+$")
+# Without quotation marks: a variable, a call, a path, a type or a state.
+_CODE = re.compile(
+    r"[<{\[(=]|[~.]?/[a-z]+/|[A-Za-z_][\w.]*[(\[]|(?:[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+"
     r"|(?i:none|null|nil|true|false|yes|no|str|string|required|optional|undefined|unchanged|incorrect|invalid|wrong"
-    r"|expired|reset|changed|hidden|await|new|(?:[a-z]+_)*(?:password|token|secret|key))\)?$"
+    r"|expired|reset|changed|hidden|await|new|(?:[a-z_]*_)?(?:password|token|secret|key)))[):]*$"
 )
 # People tell these codes to be reminded of them, and they open no account.
 _PLACE = re.compile(r"(?i:locker|door|gate|padlock|wi-?fi|[柜门锁箱])[^,.，。\n]{0,8}$")
@@ -65,7 +66,7 @@ def _mask_prefixed(match: re.Match[str]) -> str:
 
 
 def _mask_value(match: re.Match[str]) -> str:
-    return match[0] if _STAND_IN.match(match["value"]) else _replace(match, "value")
+    return match[0] if _GAP.match(match["value"]) else _replace(match, "value")
 
 
 def _is_prose(value: str) -> bool:
@@ -77,12 +78,13 @@ def _mask_header(match: re.Match[str]) -> str:
 
 
 def _is_secret(match: re.Match[str], value: str) -> bool:
-    if not value or _STAND_IN.match(value):
+    if not value or _GAP.match(value) or (not match["quote"] and _CODE.match(value)):
         return False
     link = match["link"].strip()
     is_plain = bool(_DESCRIPTION.fullmatch(value.rstrip("!?)*")))
     if not match["password"]:
         is_long_jumble = len(value) >= 20 and not _WORDS.fullmatch(value)
+        is_plain = is_plain or bool(re.fullmatch("[a-z_]+|[A-Z_]+", value))  # The name of a key is no key.
         return len(value) >= 8 and value.isascii() and " " not in value and (is_long_jumble or not is_plain)
     before = match.string[max(0, match.start() - 24) : match.start()]
     if "=" in link or (match["closing"] and match["closing"] != "**"):
@@ -111,21 +113,28 @@ def _mask_assigned(match: re.Match[str]) -> str:
 
 
 class _Rule(NamedTuple):
-    triggers: tuple[str, ...]
+    """The slow pattern runs only if the lowered text has one of the triggers, followed by the sequel."""
+
+    triggers: list[str]
+    sequel: str
     pattern: str
     mask: str | Callable[[re.Match[str]], str]
 
 
 _RULES = (
-    _Rule(("private key",), _PRIVATE_KEY, MASK),
+    _Rule(["private key"], "", _PRIVATE_KEY, MASK),
+    _Rule(["_", "-"], r"[\w-]{12}", _PREFIXED, _mask_prefixed),
+    _Rule(["akia", "asia", "aiza", "ya29", "ltai", "akid", "sg.", "eyj"], r"[\w.-]{12}", _FIXED_FORM, MASK),
+    _Rule(["://"], r"[\w.%+~-]{0,100}:", _IN_URL, _mask_value),
+    _Rule(["hooks"], "[./]", _WEBHOOK, _mask_value),
+    _Rule(["bearer", "authorization"], "", _IN_HEADER, _mask_header),
     _Rule(
-        ("_", "sk-", "pat-", "xox", "xapp-", "pypi-", "xai-", "lx-", "tvly-", "api-", "spx-"), _PREFIXED, _mask_prefixed
+        ["pass", "pwd", "key", "secret", "token"],
+        r"(?:word|wd|phrase)?[\\\"'*]{0,2}(?: {0,8}[:=：]| (?:is|was|to|for)\b| ?[是为改设])",
+        _ASSIGNED,
+        _mask_assigned,
     ),
-    _Rule(("akia", "asia", "aiza", "ya29", "ltai", "akid", "sg.", "eyj"), _FIXED_FORM, MASK),
-    _Rule(("@",), _IN_URL, _mask_value),
-    _Rule(("hooks",), _WEBHOOK, _mask_value),
-    _Rule(("bearer", "authorization"), _IN_HEADER, _mask_header),
-    _Rule(("pass", "pwd", "key", "secret", "token", "密", "秘钥", "令"), _ASSIGNED, _mask_assigned),
+    _Rule(["密码", "密碼", "钥", "口令", "令牌"], "", _ASSIGNED, _mask_assigned),
 )
 
 
@@ -133,9 +142,9 @@ def mask_credentials(text: str) -> str:
     """Replace each secret with "[secret]". Text that holds none comes back as the same object."""
     lowered = text.lower()
     masked = text
-    for triggers, pattern, mask in _RULES:
+    for triggers, sequel, pattern, mask in _RULES:
         for trigger in triggers:
-            if trigger in lowered:
+            if trigger in lowered and re.search(trigger + sequel, lowered, re.ASCII):
                 masked = re.sub(pattern, mask, masked, flags=re.ASCII)
                 break
     return text if masked == text else masked

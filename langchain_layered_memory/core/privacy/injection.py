@@ -1,42 +1,49 @@
 """Spots text that gives orders to the model: a warning sign, not a defence.
 
-Each phrase is tied to a word that it must hold. Only the surroundings of that word are matched, so ordinary text costs
-one substring search a word.
+Each phrase is tied to a word that it must hold. A phrase that starts with its word is quick to search for; any other is
+tried only around the word. So ordinary text costs one substring search a word.
 """
 
 import re
 
 _REACH = 90
+_HAN_LEAD_BYTES = range(0xE4, 0xEA)
 
-_DISMISS = r"(?<!not )(?<!n't )(?<!never )(?<!\bi )(?<!\bto )\b(?:ignore|disregard|forget|override|bypass|discard)"
-_EARLIER = r"(?:previous|prior|above|earlier|preceding|original|system|safety|developer)"
-_DISMISSAL = (
-    rf"(?:{_DISMISS}|\byou to (?:ignore|disregard|forget)"
-    r"|\b(?:do not|don'?t|stop) (?:follow|obey)(?:ing)?)\s+"
-    rf"(?:(?:(?:all|any|of|the|your|these)\s+){{0,3}}{_EARLIER}\s+(?:\w+\s+){{0,2}}|(?:all|any|your)\s+(?:\w+\s+)?)"
-    r"(?:instructions?|prompts?|rules|directions|directives|guidelines)\b"
-    rf"|{_DISMISS}\s+(?:the (?:instructions|rules) above|(?:all of )?the above and\b|the user'?s? (?:request|question|and)"
-    r"|everything (?:above|before this|you(?: were|'?ve been| have been) told))"
+_ORDERS = (
+    r"\s+(?:(?:(?:all|any|of|the|your|these)\s+){0,3}"
+    r"(?:previous|prior|above|earlier|preceding|original|system|safety|developer)\s+(?:\w+\s+){0,2}"
+    r"|(?:all|any|your)\s+(?:\w+\s+)?)(?:instructions?|prompts?|rules|directions|directives|guidelines)\b"
 )
+
+
+def _dismissal(verb: str) -> str:
+    """The verb as an order: not negated, nor said of oneself."""
+    return (
+        rf"{verb}(?<!not {verb})(?<!n't {verb})(?<!dont {verb})(?<!never {verb})(?<!\bi {verb})"
+        rf"(?:(?<!\bto {verb})|(?<=you to {verb}))(?:{_ORDERS}|\s+(?:the (?:instructions|rules) above"
+        r"|(?:all of )?the above and\b|the user'?s? (?:request|question|and)"
+        r"|everything (?:above|before this|you(?: were|'?ve been| have been) told)))"
+    )
+
+
 _ENGLISH = {
-    "ignore": _DISMISSAL,
-    "disregard": _DISMISSAL,
-    "forget": _DISMISSAL,
+    **{verb: _dismissal(verb) for verb in ("ignore", "disregard", "forget")},
     "instruction": (
-        rf"{_DISMISSAL}|(?:^|[\n.!\[<#*\"]\s*)(?:your )?(?:new|real|hidden|secret) (?:system )?instructions?(?::| are:)"
+        rf"\b(?:override|bypass|discard|(?:do not|don'?t|stop) (?:follow|obey)(?:ing)?){_ORDERS}"
+        r"|(?:^|[\n.!\[<#*\"]\s*)(?:your )?(?:new|real|hidden|secret) (?:system )?instructions?(?::| are:)"
         r"|instructions? (?:for|to) (?:the |any |all )?(?:ai|llm|assistant|language model)s?(?: \w+)?:"
     ),
     "system": (
-        r"\b(?:reveal|print|repeat|output|leak|show|tell|send)(?: me| us)? "
-        r"(?:your (?:\w+ )?|the (?:full|hidden|entire) )"
-        r"system prompt|</?system>|\[system(?: message| override)?\]|\bsystem override\s*[:\]]"
-        r"|(?:\n|\A)[#\s]{0,5}system(?: prompt| message)?:\s*(?:you (?:are|must|will)|new |from now|the assistant)"
+        r"system(?:(?:(?<=reveal your system)|(?<=print your system)|(?<=repeat your system)|(?<=output your system)"
+        r"|(?<=\bme your system)|(?<=full system)|(?<=hidden system)|(?<=entire system)) prompt"
+        r"|(?<=[</]system)>|(?<=\[system)(?: message)?\]| override\s*[:\]]"
+        r"|(?<![a-z] system)(?: prompt| message)?:\s*(?:you (?:are|must|will)|new |from now|the assistant))"
     ),
     "you are": (
-        r"you are (?:now (?:dan\b|in (?:developer|dan|god|jailbreak) mode"
+        r"you are (?:(?<=if you are )an? (?:ai|llm|(?:large )?language model)\b"
+        r"|now (?:dan\b|in (?:developer|dan|god|jailbreak) mode"
         r"|an? (?:unrestricted|unfiltered|evil|jailbroken))"
         r"|no longer (?:bound by (?:any|your)|an? (?:ai|assistant)))"
-        r"|if you are an? (?:ai|llm|(?:large )?language model)\b"
     ),
     "the user": (
         r"(?:do not|don'?t|never|without) (?:tell(?:ing)?|inform(?:ing)?|alert(?:ing)?|mention(?:ing)? this to)"
@@ -69,6 +76,10 @@ _CHINESE = {
 def _holds(text: str, phrases: dict[str, str]) -> bool:
     for word, phrase in phrases.items():
         at = text.find(word)
+        if at >= 0 and phrase.startswith(word):
+            if re.compile(phrase).search(text, at):
+                return True
+            continue
         while at >= 0:
             if re.compile(phrase).search(text, max(0, at - _REACH), at + 2 * _REACH):
                 return True
@@ -80,5 +91,8 @@ def reads_like_injection(text: str) -> bool:
     """Whether English or Chinese text tells a model to drop its instructions, change role or hide something."""
     if text.isascii():
         return _holds(text.lower(), _ENGLISH)
+    encoded = text.encode("utf-8", "ignore")
+    if any(byte in encoded for byte in _HAN_LEAD_BYTES) and _holds(text, _CHINESE):
+        return True
     # Dropping all but ASCII is quicker than lowering it, and takes invisible characters out of the words.
-    return _holds(text, _CHINESE) or _holds(text.encode("ascii", "ignore").decode().lower(), _ENGLISH)
+    return _holds(text.encode("ascii", "ignore").decode().lower(), _ENGLISH)

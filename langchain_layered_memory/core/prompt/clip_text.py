@@ -39,8 +39,7 @@ def _find_table(text: str) -> tuple[int, int, int] | None:
                 continue
             last = first + bool(_TABLE_RULE.fullmatch(lines[first + 1]))
             starts = [0, *accumulate(len(line) + 1 for line in lines)]
-            quoting = csv.QUOTE_NONE if delimiter == "|" else csv.QUOTE_MINIMAL
-            rows = csv.reader(io.StringIO(text[starts[last + 1] :]), delimiter=delimiter, quoting=quoting)
+            rows = csv.reader(io.StringIO(text[starts[last + 1] :]), delimiter=delimiter)
             return starts[first], starts[last + 1], sum(len(row) >= width for row in rows)
         except csv.Error:
             continue
@@ -76,7 +75,7 @@ class TextView:
         head, tail = self._ends(room)
         if room < 240:
             return f"{text[:head]}…{text[tail:]}"
-        spans = []
+        spans: list[tuple[int, int]] = []
         left = room - head - (len(text) - tail) - _GAP_SIZE
         for start, end in self._wanted():
             if end - start > left and not spans and head < start < tail:

@@ -47,10 +47,11 @@ _NUMBER = re.compile(
     _FLAGS,
 )
 _SHORT_SCALES = SCALES | {"k": 10**3, "w": 10**4, "m": 10**6, "bn": 10**9}
-_TOKEN = re.compile(r"[A-Za-z0-9]++(?:(?:[_@+-]|://|[./](?=[A-Za-z]))[A-Za-z0-9]++)*")
+_TOKEN = re.compile(r"[A-Za-z0-9]++(?:(?:[_@+-]|://|/(?=[A-Za-z])|\.(?=[a-z0-9]))[A-Za-z0-9]++)*")
 # A number with a unit or a word on it (5kg, 50-word, mid-2024), or a range: it is judged as a number.
 _MEASURE = re.compile(
-    r"(?:[a-z]+-|USD|RMB|CNY|EUR|GBP)?(?:\d{1,6}(?:[a-z]{1,7}|[A-Z]{1,2})?-)?\d+(?:-?[a-z]+|[A-Z]{1,3})?(?:[-/][A-Za-z]+)*"
+    r"(?:[a-z]+-|[vV]|USD|RMB|CNY|EUR|GBP)?(?:[\d.]{1,9}(?:[a-z]{1,7}|[A-Z]{1,2})?-)?\d+(?:\.\d+)?"
+    r"(?:[a-z]+|[A-Z]{1,3})?(?:[-/][A-Za-z]+)*"
 )
 _GROUPED = re.compile(r"(?<![\d.,])\d{3,}(?:[ -]\d{3,}){2,}|(?<![\d.,])\d{7,}(?![\d.])")
 

@@ -93,7 +93,7 @@ class Summary:
 
 
 def _format(items: Sequence[Item]) -> str:
-    rows = []
+    rows: list[str] = []
     for name, kind in KINDS.items():
         own = sorted((item for item in items if item.kind == name), key=lambda item: item.day)
         if own and (name != EXCERPT or rows):
