@@ -1,0 +1,121 @@
+import pytest
+
+from langchain_layered_memory import BudgetError, FactOptions, InvalidInputError
+from tests.support import all_text, assistant, call, result, small_talk, user
+
+
+def texts(chat):
+    return [fact.text for fact in chat.facts()]
+
+
+@pytest.mark.parametrize(
+    ("rule", "language"), [("Only handle orders from the north region.", "en"), ("只处理华东区订单。", "zh")]
+)
+def test_a_rule_is_in_every_later_prompt(open_memory, rule, language):
+    chat = open_memory(max_prompt_tokens=800).session("s")
+    chat.add([*small_talk(2, language), user(rule), assistant("OK")])
+    for message in small_talk(60, language):
+        chat.add(message)
+        assert rule in all_text(chat.context().messages)
+
+
+def test_the_applications_facts_join_the_system_message_and_the_users_never_do(open_memory):
+    chat = open_memory(max_prompt_tokens=800).session("s")
+    fact = chat.lock("Quote prices in euros")
+    chat.add([user("Always answer in French."), assistant("Oui."), *small_talk(40)])
+    system, first, *_ = chat.context("hi", system="You sell tea.").messages
+    assert system["content"].startswith("You sell tea.") and "euros" in system["content"]
+    assert "French" in first["content"] and "French" not in system["content"]
+    first = chat.context("hi").messages[0]
+    assert first["role"] == "user" and "euros" in first["content"]
+    chat.unlock(fact.id)
+    assert "euros" not in all_text(chat.context("hi").messages)
+    with pytest.raises(InvalidInputError, match="No fact"):
+        chat.unlock(fact.id)
+
+
+def test_locking_twice_is_one_fact_and_locking_too_much_raises(open_memory):
+    chat = open_memory(max_prompt_tokens=1000).session("s")
+    assert chat.lock("Quote prices in euros") == chat.lock("Quote prices in euros")
+    with pytest.raises(BudgetError, match=r"would take \d+ tokens, but the budget allows 100"):
+        chat.lock("word " * 200)
+    assert texts(chat) == ["Quote prices in euros"]
+
+
+def test_the_users_facts_follow_them_and_a_sessions_do_not(open_memory):
+    memory = open_memory()
+    first = memory.session("first", "u")
+    first.add([user("I'm allergic to shellfish."), user("Only handle orders from the north region.")])
+    first.lock("Gold member", scope="user")
+    second = memory.session("second", "u")
+    assert texts(second) == ["I'm allergic to shellfish.", "Gold member"]
+    assert "shellfish" in second.context("hi").messages[0]["content"]
+    assert texts(memory.session("first", "other")) == texts(memory.session("first")) == []
+    with pytest.raises(InvalidInputError, match="needs a user"):
+        memory.session("first").lock("Gold member", scope="user")
+
+
+def test_a_correction_supersedes_and_its_history_can_be_read(open_memory):
+    chat = open_memory().session("s", "u")
+    chat.add(
+        [
+            user("From now on call me Sam."),
+            user("Always cite your sources."),
+            user("Actually, call me Samantha instead."),
+        ]
+    )
+    assert texts(chat) == ["Always cite your sources.", "Actually, call me Samantha instead."]
+    history = chat.fact_history(chat.facts()[-1].id)
+    assert [fact.status for fact in history] == ["superseded", "in force"]
+    assert chat.fact_history(history[0].id) == history and len(chat.fact_history()) == 3
+
+
+def test_only_users_words_lock_and_only_when_wanted(open_memory):
+    rule = "Always answer in French."
+    chat = open_memory().session("s")
+    chat.add([{"role": "system", "content": rule}, user("hi"), call("a"), result("a", rule), assistant(rule)])
+    chat.add_document(rule, source="note")
+    chat.add(user(rule), lock_rules=False)
+    off = open_memory(lock_rules=False).session("s")
+    off.add(user(rule))
+    assert texts(chat) == texts(off) == []
+
+
+def test_a_pattern_locks_a_key_field(open_memory):
+    chat = open_memory(facts=FactOptions(patterns={"order number": r"ORD-\d+"})).session("s")
+    chat.add(user("It is about ORD-20417."))
+    [fact] = chat.facts()
+    assert fact.key == "order number" and "ORD-20417" in fact.text
+
+
+def test_recalling_a_fact_fifty_times_leaves_one_fact(open_memory):
+    chat = open_memory(max_prompt_tokens=800).session("s", "u")
+    chat.add([user("I'm allergic to shellfish."), assistant("Noted."), *small_talk(30)])
+    for _ in range(50):
+        assert "shellfish" in all_text(chat.context("What am I allergic to?").messages)
+        chat.add([user("What am I allergic to?"), assistant("You are allergic to shellfish.")])
+    assert texts(chat) == ["I'm allergic to shellfish."]
+    assert "memory_" not in all_text(chat.transcript())
+
+
+def test_a_fact_past_the_share_is_reported_and_comes_back_when_asked_about(open_memory):
+    chat = open_memory(max_prompt_tokens=1500).session("s", "u")
+    things = "tea coffee jazz hiking sushi chess cycling poetry opera tennis sailing pottery baking skiing karaoke"
+    for thing in things.split():
+        chat.remember(f"The user has enjoyed {thing} ever since their school days.", key=thing)
+    dropped = [item for item in chat.context("Hello").report.items if item.action == "dropped"]
+    assert dropped and chat.context("Hello").report.layers["facts"] <= 150
+    assert (
+        dropped[0].text
+        in chat.context(f"Any tips on {dropped[0].name}?").messages[-1]["content"].split("<memory_recall>")[1]
+    )
+
+
+def test_a_fact_said_in_two_sessions_outlives_one_of_them(open_memory):
+    memory = open_memory()
+    for name in ("first", "second"):
+        memory.session(name, "u").add(user("I'm allergic to shellfish."))
+    memory.session("first", "u").clear()
+    assert texts(memory.session("third", "u")) == ["I'm allergic to shellfish."]
+    memory.session("second", "u").clear()
+    assert texts(memory.session("third", "u")) == []

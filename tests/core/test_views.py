@@ -1,0 +1,37 @@
+from langchain_layered_memory import View
+from tests.support import all_text, assert_valid, assistant, call, result, small_talk, user
+
+
+def test_what_a_view_hides_reaches_it_through_no_layer(open_memory):
+    prompts = []
+    memory = open_memory(llm=lambda prompt: prompts.append(prompt) or "{}", background=False)
+    whole = memory.session("s")
+    writer = memory.session("s", view=View(speakers=["user", "writer"], max_prompt_tokens=800))
+    whole.add([user("Always answer in French."), {**call("a"), "name": "auditor"}, result("a", "Vault code 7731.")])
+    whole.add(assistant("The vault code is 7731, set on 4 May in Oslo.", name="auditor"))
+    for message in small_talk(40):
+        writer.add(message)
+        context = writer.context("What is the vault code?")
+        assert_valid(context.messages, 800)
+        assert "7731" not in all_text(context.messages) and "French" in all_text(context.messages)
+    assert prompts and "7731" not in "".join(prompts) + writer.summary() + writer.recall("vault code").text
+    assert "7731" not in all_text(writer.transcript()) and writer.read(2) is None
+    assert "7731" in all_text(whole.context("hi").messages) and len(whole.transcript()) == 84
+
+
+def test_a_view_sees_its_tags_its_own_messages_and_the_shared_facts(open_memory):
+    memory = open_memory()
+    planner, critic = (memory.session("s", view=View(tags=["shared", name])) for name in ("planner", "critic"))
+    planner.lock("Stay within 500 euros")
+    planner.add([{"role": "system", "content": "You plan."}, user("The task.", tags=["shared"]), assistant("A draft.")])
+    critic.add(assistant("A remark.", tags=["planner"]))
+    assert [message["content"] for message in critic.transcript()] == ["The task.", "A remark."]
+    assert [message["content"] for message in planner.transcript()] == [
+        "You plan.",
+        "The task.",
+        "A draft.",
+        "A remark.",
+    ]
+    prompt = all_text(critic.context("Well?").messages)
+    assert "500 euros" in prompt and "You plan." not in prompt
+    assert_valid(planner.context("Well?").messages)
