@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
-from . import deletion, summarizing, vectors
+from . import archive, deletion, summarizing, vectors
 from .documents import DocumentInfo, Progress, Shelf
 from .errors import InvalidInputError, StoreError
 from .messages import check_name
@@ -103,9 +103,7 @@ class LayeredMemory:
         if user_id is None:
             rows = self.runtime.database.query(sql.ALL_SESSIONS)
         else:
-            rows = self.runtime.database.query(
-                sql.SESSIONS_OF_OWNER, name=owner_name("", check_name(user_id, "user_id"))
-            )
+            rows = self.runtime.database.query(sql.SESSIONS_OF_OWNER, name=_owner_of(user_id))
         return [
             SessionInfo(session_id, user_of(owner), length, stored_time(created, 0), stored_time(updated, 0))
             for owner, session_id, length, created, updated in rows
@@ -113,7 +111,15 @@ class LayeredMemory:
 
     def delete_user(self, user_id: str) -> None:
         """Delete all of a user's sessions, facts and documents."""
-        deletion.delete_owner(self.runtime, owner_name("", check_name(user_id, "user_id")))
+        deletion.delete_owner(self.runtime, _owner_of(user_id))
+
+    def export(self, file: archive.File, user_id: str | None = None) -> None:
+        """Write the whole store, or all that is one user's, to a path or an open file as JSON Lines."""
+        archive.export(self.runtime.database, file, None if user_id is None else _owner_of(user_id))
+
+    def import_(self, file: archive.File) -> None:
+        """Add what `export` wrote: all of it, or nothing. None of its sessions may exist here yet."""
+        archive.import_archive(self.runtime, file)
 
     def add_document(
         self,
@@ -175,8 +181,14 @@ class LayeredMemory:
 
     asessions = in_thread(sessions)
     adelete_user = in_thread(delete_user)
+    aexport = in_thread(export)
+    aimport_ = in_thread(import_)
     aadd_document = in_thread(add_document)
     aremove_document = in_thread(remove_document)
     adocuments = in_thread(documents)
     aflush = in_thread(flush)
     aclose = in_thread(close)
+
+
+def _owner_of(user_id: str) -> str:
+    return owner_name("", check_name(user_id, "user_id"))

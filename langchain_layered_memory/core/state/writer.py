@@ -43,6 +43,12 @@ class Writer(Access):
         if window.id == UNSTORED:
             window.id = self.owner.stamp.version
         window.updated = time.time()
+        self.store_session(window, window.updated)
+        for other in self.owner.windows.values():
+            if other.session == window.session and other is not window:
+                other.stale = True
+
+    def store_session(self, window: Window, created: float) -> None:
         self.transaction.run(
             sql.SAVE_SESSION,
             owner=self.owner.stamp.id,
@@ -50,12 +56,9 @@ class Writer(Access):
             id=window.id,
             length=window.length,
             tokens=window.history_tokens,
-            created=window.updated,
+            created=created,
             updated=window.updated,
         )
-        for other in self.owner.windows.values():
-            if other.session == window.session and other is not window:
-                other.stale = True
 
     def save_layers(self, window: Window, layers: Layers) -> None:
         self.store_layers(window.id, window.lens.key, layers)

@@ -148,3 +148,17 @@ VECTORS = Statement(
     )
 )
 SAVE_VECTORS = _upsert(vectors, _replacing("embedder", "packed"))
+
+# Archives
+EXPORT_SESSIONS = Statement(
+    _select(sessions, "id name created updated").where(_where(sessions, "owner")).order_by(sessions.c.id)
+)
+EXPORT_ENTRIES = Statement(
+    _select(entries, "key session position branch kind label time utc_offset audience seal body")
+    .where(_where(entries, "owner"), _e.key > bindparam("after"))
+    .order_by(_e.key)
+    .suffix_with(text("LIMIT :limit"))
+)
+EXPORT_LAYERS = Statement(
+    _select(layers, "session view body").where(_where(layers, "owner")).order_by(layers.c.session, layers.c.view)
+)
