@@ -1,0 +1,168 @@
+"""From a `ChatMessage` to the core's message.
+
+`data` gets all that a provider is sent. The native payload holds only how the original differs from what
+`restoring` would build from `data`, so a plain message has none and no text or image is stored twice.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from datetime import datetime
+from enum import Enum
+from io import IOBase
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatMessage, TextBlock
+from pydantic import BaseModel
+
+from langchain_layered_memory.core import content
+from langchain_layered_memory.core.codec import MAX_NESTING
+from langchain_layered_memory.core.content import Data
+from langchain_layered_memory.core.errors import InvalidInputError
+from langchain_layered_memory.core.messages import ROLES, Message
+
+from . import blocks
+
+NATIVE = "llamaindex"
+REASONING_KWARGS = content.REASONING_KEYS | {"thinking", "thought_signatures"}
+
+_ROLES = {"function": "tool", "chatbot": "assistant", "model": "assistant"}
+_TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
+
+
+def plain_text(message: ChatMessage) -> tuple[str, str] | None:
+    """The role and the text of a message that holds nothing else."""
+    if not isinstance(message, ChatMessage):
+        raise InvalidInputError(
+            f'A message is a ChatMessage such as ChatMessage(role="user", content="Hello"), not {type(message).__name__}.'
+        )
+    if message.additional_kwargs or len(message.blocks) != 1 or type(block := message.blocks[0]) is not TextBlock:
+        return None
+    return (message.role, block.text) if message.role in ROLES and block.text else None
+
+
+def to_core(message: ChatMessage) -> Message:
+    plain = plain_text(message)
+    role = _plain(message.role)
+    if plain:
+        return Message({"role": role, "content": plain[1]})
+    kwargs = _plain(message.additional_kwargs)
+    kwargs.pop("images", None)  # ChatMessage has made blocks of these, and would do so again.
+    fields = [_plain(block) for block in message.blocks]
+    sent = [blocks.to_openai(block) for block in fields]
+    data = _data(_ROLES.get(role, role), [piece for pieces in sent for piece in pieces], kwargs)
+    native = {"role": role, "kwargs": kwargs, "blocks": _differences(fields, sent, data)}
+    return Message(data, {NATIVE: native}, _usage(kwargs))
+
+
+def pieces_of(data: Data) -> list[Data]:
+    """A message's content blocks and then its calls. The native payload refers to them by their place here."""
+    return content.blocks(data) + content.calls_of(data)
+
+
+def _data(role: str, pieces: list[Data], kwargs: Data) -> Data:
+    shown = [piece for piece in pieces if not blocks.is_call(piece)]
+    calls = [piece for piece in pieces if blocks.is_call(piece)]
+    data: Data = {"role": role, "content": shown}
+    if role == "assistant":
+        calls = calls or _calls_in(kwargs)
+        data |= _hidden_reasoning(kwargs, any(map(content.is_reasoning, shown)))
+    if calls:
+        data["tool_calls"] = calls
+    if not shown:
+        data["content"] = None if calls else ""
+    elif len(shown) == 1 and content.is_text(shown[0]):
+        data["content"] = shown[0]["text"]
+    if role == "tool" and (answered := kwargs.get("tool_call_id") or kwargs.get("call_id")):
+        data["tool_call_id"] = str(answered)
+    for key in ("name", "time", "tags"):
+        if kwargs.get(key) and _is_valid(key, kwargs[key]):
+            data[key] = kwargs[key]
+    return data
+
+
+def _is_valid(key: str, value: object) -> bool:
+    """An application may use these keys for something else, which must not fail its turn."""
+    try:
+        Message({"role": "user", "content": "", key: value})
+    except InvalidInputError:
+        return False
+    return True
+
+
+def _calls_in(kwargs: Data) -> list[Data]:
+    """Older integrations keep calls in `additional_kwargs` alone, each in its provider's shape."""
+    given, calls = kwargs.get("tool_calls"), []
+    for each in given if isinstance(given, list) else ():
+        function = each.get("function") or each if isinstance(each, dict) else None
+        if isinstance(function, dict) and isinstance(function.get("name"), str):
+            arguments = function.get("arguments") or function.get("input") or function.get("args")
+            call_id = each.get("call_id") or each.get("id") or each.get("toolUseId")
+            calls.append(blocks.call(call_id, function["name"], arguments))
+    return calls
+
+
+def _hidden_reasoning(kwargs: Data, has_blocks: bool) -> Data:
+    hidden = {key: value for key, value in kwargs.items() if key in content.REASONING_KEYS and value}
+    details = [] if has_blocks or not kwargs.get("thinking") else [kwargs["thinking"]]
+    if isinstance(signatures := kwargs.get("thought_signatures"), list):
+        details += [{"signature": str(each)} for each in signatures if each]
+    return {"reasoning_details": details, **hidden} if details else hidden
+
+
+def _differences(fields: list[Data], sent: list[list[Data]], data: Data) -> list[Data]:
+    """For each block: the piece of `data` that it is built from, if any, and the fields to set over that."""
+    next_piece = {False: 0, True: len(content.blocks(data))}
+    entries: list[Data] = []
+    for block, pieces in zip(fields, sent, strict=True):
+        is_call = block["block_type"] == "tool_call"
+        built = blocks.from_openai(pieces[0]) if len(pieces) == 1 else {}
+        if built.get("block_type") == block["block_type"]:
+            entries.append({"piece": next_piece[is_call], **_difference(block, built)})
+        else:
+            entries.append({"fields": block})
+        next_piece[is_call] += len(pieces)
+    return entries
+
+
+def _difference(block: Data, built: Data) -> Data:
+    fields = {key: value for key, value in block.items() if built.get(key) != value}
+    if media := blocks.MEDIA.get(block["block_type"]):
+        raw, form = media
+        if built.get(raw) and not block[raw] and block["url"] == blocks.data_url(built[form], built[raw]):
+            del fields["url"]
+            return {"fields": fields, "as_url": True}
+        if built.get(raw) and block[raw]:
+            fields.pop(raw, None)  # The same bytes, which a stream gave unencoded.
+    return {"fields": fields}
+
+
+def _usage(kwargs: Data) -> Data | None:
+    usage = kwargs.get("usage") or kwargs.get("usage_metadata")
+    return usage if isinstance(usage, dict) else {key: kwargs[key] for key in _TOKEN_COUNTS if key in kwargs} or None
+
+
+def _plain(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """A storable copy of anything. An SDK's object becomes a dict of its fields, and an unknown one its text."""
+    if isinstance(value, Enum):
+        return _plain(value.value, within)
+    if value is None or isinstance(value, (str, int, float, bytes, datetime)):
+        return value
+    if id(value) in within or len(within) > MAX_NESTING // 2:
+        return None
+    within = (*within, id(value))
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, int) else str(key): _plain(item, within) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set, frozenset)):
+        items = [_plain(item, within) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    if isinstance(value, IOBase) and not value.closed and value.seekable() and value.readable():
+        position = value.tell()
+        value.seek(0)
+        read = value.read()
+        value.seek(position)
+        return read
+    return str(value)
