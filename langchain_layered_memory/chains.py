@@ -1,0 +1,75 @@
+"""What can be seen of a chain from outside: its prompt template, its chat models and the tools bound to them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+from langchain_core.prompts import BasePromptTemplate, MessagesPlaceholder
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
+
+from .chat_models import needs_breakpoint, tool_schemas, window_budget
+
+_Step = tuple[Runnable[Any, Any], Mapping[str, Any]]
+"""A runnable and the arguments that are bound to it."""
+
+
+class Chain:
+    """Only the way to the first model counts, since that one is sent the history."""
+
+    def __init__(self, runnable: Runnable[Any, Any], config: RunnableConfig, arguments: Mapping[str, Any]) -> None:
+        ways = [_to_first_model(way) for way in _ways(runnable, config, arguments)]
+        steps = [step for step, _ in ways[0]]
+        self.template = next((step for step in steps if isinstance(step, BasePromptTemplate)), None)
+        self.opens_with_template = steps[0] is self.template
+        models = [(step, bound) for way in ways for step, bound in way if isinstance(step, BaseChatModel)]
+        self.model_arguments = dict(models[0][1]) if models else {}
+        offered = [*(self.model_arguments.get("tools") or ()), *(self.model_arguments.get("functions") or ())]
+        if isinstance(shape := self.model_arguments.get("response_format"), (dict, type)):
+            offered.append(shape)
+        self.tools = tool_schemas(tool for tool in offered if isinstance(tool, (dict, type, Runnable)))
+        self.max_prompt_tokens = min(filter(None, (window_budget(*model) for model in models)), default=None)
+        self.needs_breakpoint = len(models) == len(ways) and all(needs_breakpoint(model) for model, _ in models)
+
+    @property
+    def placeholders(self) -> set[str]:
+        """The template's variables that take messages."""
+        slots = getattr(self.template, "messages", ())
+        return {slot.variable_name for slot in slots if isinstance(slot, MessagesPlaceholder)}
+
+    def own_messages(self, values: Mapping[str, Any]) -> list[BaseMessage]:
+        """The template with these values. Those that an earlier step of the chain will supply count as empty."""
+        if self.template is None:
+            return []
+        placeholders = self.placeholders
+        blanks: dict[str, Any] = {name: [] if name in placeholders else "" for name in self.template.input_variables}
+        for attempt in ({**blanks, **values}, blanks):
+            try:
+                return self.template.format_prompt(**attempt).to_messages()
+            except (LookupError, ValueError, TypeError, AttributeError):
+                continue  # An earlier step may reshape the values. If they are wrong, the chain itself will say so.
+        return []
+
+
+def _ways(runnable: Runnable[Any, Any], config: RunnableConfig, bound: Mapping[str, Any]) -> Iterator[list[_Step]]:
+    """The steps of the usual way through a runnable, then those of each fallback."""
+    if isinstance(runnable, RunnableBindingBase):
+        yield from _ways(runnable.bound, config, {**runnable.kwargs, **bound})
+    elif isinstance(runnable, DynamicRunnable):
+        yield from _ways(*runnable.prepare(config), bound)
+    elif isinstance(runnable, RunnableWithFallbacks):
+        for each in runnable.runnables:
+            yield from _ways(each, config, bound)
+    elif isinstance(runnable, RunnableSequence):
+        choices = [list(_ways(step, config, {} if index else bound)) for index, step in enumerate(runnable.steps)]
+        for choice in range(max(map(len, choices))):
+            yield [step for ways in choices for step in ways[min(choice, len(ways) - 1)]]
+    else:
+        yield [(runnable, bound)]
+
+
+def _to_first_model(way: list[_Step]) -> list[_Step]:
+    end = next((index for index, (step, _) in enumerate(way) if isinstance(step, BaseChatModel)), len(way))
+    return way[: end + 1]

@@ -1,0 +1,38 @@
+"""Whatever a LangChain message holds, as values that the store takes. An odd artifact must never fail a turn."""
+
+import dataclasses
+from collections.abc import Mapping
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+
+_MAX_DEPTH = 80
+_LEFT_OUT = "(nested too deeply to store)"
+
+
+def storable(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """A copy. Models and dataclasses become dicts of their fields, and other objects their text."""
+    if value is None or type(value) in (str, int, float, bool, bytes) or isinstance(value, datetime):
+        return value
+    if len(within) > _MAX_DEPTH or id(value) in within:
+        return _LEFT_OUT
+    within = (*within, id(value))
+    if isinstance(value, (dict, Mapping)):
+        return {key if isinstance(key, (str, int)) else str(key): storable(item, within) for key, item in value.items()}
+    if isinstance(value, (list, set, frozenset)):
+        return [storable(item, within) for item in value]
+    if isinstance(value, tuple):
+        return tuple(storable(item, within) for item in value)
+    if isinstance(value, Enum):
+        return storable(value.value, within)
+    if isinstance(value, BaseModel):
+        return storable(dict(value), within)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: storable(getattr(value, field.name), within) for field in dataclasses.fields(value)}
+    if callable(as_list := getattr(value, "tolist", None)) and not isinstance(
+        value, type
+    ):  # The text of an array is abridged.
+        return storable(as_list(), within)
+    return value if isinstance(value, (int, float)) else str(value)

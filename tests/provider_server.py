@@ -1,0 +1,254 @@
+"""A strict model provider on the loopback interface, for real clients to talk to.
+
+It speaks OpenAI chat completions and Anthropic messages, streaming or not. A script decides each reply from the
+prompt. A request that some provider would refuse, or that is over the budget, gets a 400 and is listed in
+`rejections`. Thinking is signed together with all that stood before it, as recent Claude models do.
+
+    with ProviderServer(tool_loop("look_up", steps=3), max_prompt_tokens=2000) as server:
+        ChatOpenAI(model="m", api_key="none", base_url=server.openai_url)
+        ChatAnthropic(model="m", api_key="none", base_url=server.url)
+"""
+
+import hashlib
+import itertools
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from langchain_layered_memory.core.tokens import encoding
+from tests.support import billed_tokens, prompt_fault
+
+IMAGE_TOKENS = 1100
+MAX_BREAKPOINTS = 4
+_THINKING = ("thinking", "redacted_thinking")
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    calls: list = field(default_factory=list)
+    """Pairs of a tool's name and its arguments."""
+
+
+def tool_loop(name, steps, parallel=1, argument="query"):
+    """A script that calls a tool for `steps` rounds after each request, then answers."""
+    numbers, done = itertools.count(), 0
+
+    def script(prompt):
+        nonlocal done
+        done = done + 1 if prompt[-1]["role"] == "tool" else 0
+        if done >= steps:
+            return Reply("That is all I found.")
+        return Reply(calls=[(name, {argument: f"item {next(numbers)}"}) for _ in range(parallel)])
+
+    return script
+
+
+class Rejected(Exception):
+    pass
+
+
+class ProviderServer:
+    """`requests` holds each body as it came, and `prompts` its messages in OpenAI form."""
+
+    def __init__(self, script=lambda prompt: Reply("Noted, thank you."), max_prompt_tokens=None):
+        self.script = script
+        self.max_prompt_tokens = max_prompt_tokens
+        self.requests, self.prompts, self.rejections = [], [], []
+        self._numbers = itertools.count()
+        self._thought_after = set()
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.provider = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        self.openai_url = f"{self.url}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def openai(self, body):
+        """The reply as one JSON value, or as a list of events."""
+        reply, tokens = self._answer(body, body["messages"], 0)
+        calls = [_call(self._new_id(), name, arguments) for name, arguments in reply.calls]
+        head = {"id": f"chatcmpl-{self._new_id()}", "created": 0, "model": body["model"]}
+        usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
+        finish = "tool_calls" if calls else "stop"
+        if not body.get("stream"):
+            message = {"role": "assistant", "content": reply.text or None, **({"tool_calls": calls} if calls else {})}
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            return {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
+        deltas = [{"role": "assistant", "content": ""}, *({"content": piece} for piece in _pieces(reply.text))]
+        for index, call in enumerate(calls):
+            function = call["function"]
+            deltas.append({"tool_calls": [{**call, "index": index, "function": {**function, "arguments": ""}}]})
+            for piece in _pieces(function["arguments"]):
+                deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+        head["object"] = "chat.completion.chunk"
+        events = [{**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+        events.append({**head, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
+        if (body.get("stream_options") or {}).get("include_usage"):
+            events.append({**head, "choices": [], "usage": usage})
+        return [*events, "[DONE]"]
+
+    def anthropic(self, body):
+        if breakpoints(body) > MAX_BREAKPOINTS:
+            raise Rejected(f"{breakpoints(body)} cache breakpoints")
+        prefix, thinking_tokens = self._check_thinking(body)
+        reply, tokens = self._answer(body, _as_openai(body), thinking_tokens)
+        blocks = []
+        if body.get("thinking"):
+            thought = f"Let me think about step {next(self._numbers)}."
+            blocks.append({"type": "thinking", "thinking": thought, "signature": _hash(prefix, thought)})
+            self._thought_after.add(prefix)
+        if reply.text:
+            blocks.append({"type": "text", "text": reply.text})
+        blocks += [{"type": "tool_use", "id": self._new_id(), "name": n, "input": given} for n, given in reply.calls]
+        message = {"id": f"msg_{self._new_id()}", "type": "message", "role": "assistant", "model": body["model"]}
+        stop = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
+        usage = {"input_tokens": tokens, "output_tokens": 5}
+        if not body.get("stream"):
+            return {**message, **stop, "content": blocks, "usage": usage}
+        return [
+            {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
+            *(event for index, block in enumerate(blocks) for event in _block_events(index, block)),
+            {"type": "message_delta", "delta": stop, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+    def _new_id(self):
+        return f"c{next(self._numbers):08d}"  # Nine letters and digits, as Mistral wants.
+
+    def _answer(self, body, prompt, more_tokens):
+        self.prompts.append(prompt)
+        if fault := prompt_fault(prompt):
+            raise Rejected(fault)
+        if not prompt or prompt[-1]["role"] not in ("user", "tool"):
+            raise Rejected("there is nothing to answer")
+        if unknown := {key for message in prompt for key in message} & {"time", "tags", "id"}:
+            raise Rejected(f"unknown keys {unknown}")
+        images = sum(block["type"] in ("image", "image_url") for message in prompt for block in _blocks(message))
+        tools = _count(json.dumps(body["tools"], ensure_ascii=False, separators=(",", ":"))) if body.get("tools") else 0
+        tokens = billed_tokens(prompt) + images * IMAGE_TOKENS + tools + more_tokens
+        if self.max_prompt_tokens is not None and tokens > self.max_prompt_tokens:
+            raise Rejected(f"{tokens} tokens for a budget of {self.max_prompt_tokens}")
+        return self.script(prompt), tokens
+
+    def _check_thinking(self, body):
+        """The fingerprint of the whole prompt, and what its thinking counts."""
+        prefix, tokens = _hash(_signed_form({"content": body.get("system")}), _unmarked(body.get("tools"))), 0
+        messages = body["messages"]
+        for index, message in enumerate(messages):
+            thoughts = [block for block in _blocks(message) if block["type"] == "thinking"]
+            for block in thoughts:
+                if block.get("signature") != _hash(prefix, block["thinking"]):
+                    raise Rejected(f"the thinking in message {index} was edited, or what stands before it")
+                tokens += _count(block["thinking"])
+            is_newest_call = index == len(messages) - 2 and any(b["type"] == "tool_use" for b in _blocks(message))
+            if is_newest_call and prefix in self._thought_after and not thoughts:
+                raise Rejected("the thinking of the turn under way is missing")
+            prefix = _hash(prefix, message["role"], _signed_form(message))
+        return prefix, tokens
+
+
+def breakpoints(value):
+    """How many cache breakpoints a request holds."""
+    if isinstance(value, dict):
+        return ("cache_control" in value) + breakpoints(list(value.values()))
+    return sum(map(breakpoints, value)) if isinstance(value, list) else 0
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        provider = self.server.provider
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        provider.requests.append(body)
+        speak = provider.openai if self.path.endswith("/chat/completions") else provider.anthropic
+        try:
+            status, answer = 200, speak(body)
+        except Rejected as reason:
+            provider.rejections.append(str(reason))
+            status, answer = 400, {"type": "error", "error": {"type": "invalid_request_error", "message": str(reason)}}
+        is_stream = isinstance(answer, list)
+        payload = ("".join(map(_event, answer)) if is_stream else json.dumps(answer)).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _event(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
+def _block_events(index, block):
+    if block["type"] == "tool_use":
+        start = {**block, "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in _pieces(json.dumps(block["input"]))]
+    else:
+        kind = block["type"]
+        start = {key: value if key == "type" else "" for key, value in block.items()}
+        deltas = [{"type": f"{kind}_delta", kind: piece} for piece in _pieces(block[kind])]
+        if kind == "thinking":
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+    yield {"type": "content_block_start", "index": index, "content_block": start}
+    yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop", "index": index}
+
+
+def _as_openai(body):
+    prompt = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    for message in body["messages"]:
+        blocks = _blocks(message)
+        if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            raise Rejected("a text block is empty")
+        for block in blocks:
+            if block["type"] == "tool_result":
+                prompt.append({"role": "tool", "tool_call_id": block["tool_use_id"], "content": block["content"]})
+        calls = [_call(block["id"], block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+        rest = [block for block in blocks if block["type"] not in ("tool_use", "tool_result", *_THINKING)]
+        if rest or not any(block["type"] == "tool_result" for block in blocks):
+            prompt.append({"role": message["role"], "content": rest, **({"tool_calls": calls} if calls else {})})
+    return prompt
+
+
+def _call(id, name, arguments):
+    function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
+    return {"id": id, "type": "function", "function": function}
+
+
+def _blocks(message):
+    content = message.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _signed_form(message):
+    """Earlier thinking may be left out, and a breakpoint may move, without changing the prefix."""
+    blocks = [block for block in _unmarked(_blocks(message)) if block["type"] not in _THINKING]
+    return [{**block, "content": _signed_form(block)} if block["type"] == "tool_result" else block for block in blocks]
+
+
+def _unmarked(items):
+    return [{key: value for key, value in item.items() if key != "cache_control"} for item in items or []]
+
+
+def _hash(*values):
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def _count(text):
+    return len(encoding().encode_ordinary(text))
+
+
+def _pieces(text):
+    return [text[start : start + 8] for start in range(0, len(text), 8)]
