@@ -11,10 +11,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
-from langchain_layered_memory.core.facts.fact import Fact
-from langchain_layered_memory.core.facts.keys import single_valued
-from langchain_layered_memory.core.facts.language import language_of
-from langchain_layered_memory.core.recall.terms import terms
+from ..recall.terms import terms
+from .fact import Fact
+from .keys import single_valued
+from .language import language_of
 
 _RELEVANCE, _CONFIDENCE, _FRESHNESS = 0.6, 0.3, 0.1
 _HALF_LIFE = timedelta(days=30)

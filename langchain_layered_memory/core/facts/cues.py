@@ -6,13 +6,23 @@ is compiled when it is first used. They only ever see one sentence of bounded le
 
 import re
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from langchain_layered_memory.core.facts.fact import Kind, Scope
+from .fact import Kind, Scope
 
 # Confidence: the wording says outright that it lasts; its grammar implies so; it usually does.
 STATED, IMPLIED, LIKELY = 0.95, 0.85, 0.7
+
+
+class Place(Enum):
+    """Where a sentence stands in its message, which decides what a bare directive is about."""
+
+    IN_TASK = auto()  # after a request for one piece of writing: "Write a poem. Don't use rhyme."
+    AFTER_QUESTION = auto()  # "Who won? Answer in one word."
+    BEFORE_QUESTION = auto()  # "Speak plainly. What is a bond?"
+    ELSEWHERE = auto()
 
 
 class Reading(NamedTuple):
@@ -25,8 +35,9 @@ class Reading(NamedTuple):
 
 
 def one_of(alternatives: str) -> str:
-    """A group of alternatives, parted by `|` or by line ends."""
-    return "(?:" + "|".join(line.strip() for line in alternatives.strip().splitlines()) + ")"
+    """A group of alternatives, parted by `|` or by line ends. A line that is indented twice continues the last."""
+    lines = alternatives.strip().replace("\n        ", "").splitlines()
+    return "(?:" + "|".join(map(str.strip, lines)) + ")"
 
 
 def words(listed: str) -> frozenset[str]:

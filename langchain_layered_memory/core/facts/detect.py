@@ -6,11 +6,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from langchain_layered_memory.core.facts.cues import IMPLIED, Reading
-from langchain_layered_memory.core.facts.fact import Kind, Scope
-from langchain_layered_memory.core.facts.language import Language, language_of
-from langchain_layered_memory.core.facts.sentences import own_sentences
+from .cues import IMPLIED, Place, Reading
+from .fact import Kind, Scope
+from .language import Language, language_of
+from .sentences import own_sentences
 
+_HEADING = (":", "：")
 _ASKING = ("?", "？", "吗", "吗。", "呢", "嗎")
 
 
@@ -36,76 +37,80 @@ class Sentence(NamedTuple):
 
 
 def read(message: str) -> list[Sentence]:
+    """The user's own sentences, each read in the light of those before it."""
+    sentences = list(own_sentences(message))
+    ends_asking = bool(sentences) and sentences[-1][1].endswith(_ASKING)
+    place = Place.BEFORE_QUESTION if ends_asking else Place.ELSEWHERE
     found: list[Sentence] = []
-    in_task = asked = listing = False
-    for text, blanked in own_sentences(message):
+    for text, blanked in sentences:
         language = language_of(blanked)
-        if len(text) > language.longest:
-            found.append(Sentence(text, "", language, None, in_task))
-            continue
-        if found and not (in_task or found[-1].statement):
-            in_task = bool(found[-1].language.rules.TASK.match(found[-1].plain))
-        plain = language.clauses.plain(blanked)
-        rules = language.rules
-        if blanked.endswith(_ASKING):
-            statement = _in_question(text, blanked, plain, language, in_task)
-            asked, listing = True, False
-        else:
-            statement = _statement(text, plain, language, in_task, asked)
-            # "Some ground rules:" or "From now on:" makes rules of the directives that follow.
-            heading = blanked.endswith((":", "："))
-            if not statement and found and (listing or _announces(found[-1])):
-                listing = rules.is_directive(plain) and not rules.TASK.match(plain)
-                statement = _rule(text) if listing and not heading else None
-            elif found and _announces(found[-1]):
-                listing = True
-            if heading:
-                statement = None
-        if statement and found and rules.REFERS_BACK.match(plain) and _may_be_rule(found[-1]):
-            found[-1] = found[-1]._replace(statement=found[-1].statement or _rule(found[-1].text))
+        last = found[-1] if found else None
+        if last and not last.statement and last.language.rules.TASK.match(last.plain):
+            place = Place.IN_TASK
+        plain = language.clauses.plain(blanked) if len(text) <= language.longest else ""
+        if not plain or blanked.endswith(_HEADING):
             statement = None
-        found.append(Sentence(text, plain, language, statement, in_task))
-    return found
+        elif blanked.endswith(_ASKING):
+            place = place if place is Place.IN_TASK else Place.AFTER_QUESTION
+            statement = _in_question(text, blanked, plain, language, place)
+        else:
+            statement = _statement(text, plain, language, place)
+        if statement and last and language.signs.REFERS_BACK.match(plain) and _may_be_rule(last):
+            found[-1], statement = _as_rule(last), None
+        found.append(Sentence(text, plain, language, statement, place is Place.IN_TASK))
+    return _with_listed_rules(found) if len(found) > 1 else found
 
 
-def _rule(text: str) -> Statement:
-    return Statement(text, "rule", "session", None, IMPLIED)
+def _with_listed_rules(sentences: list[Sentence]) -> list[Sentence]:
+    """A heading such as "Some ground rules:" or "From now on:" makes rules of the directives that follow it."""
+    for n, sentence in enumerate(sentences[:-1]):
+        if not sentence.statement and _announces(sentence):
+            for m, item in enumerate(sentences[n + 1 :], n + 1):
+                rules = item.language.rules
+                if item.text.endswith(_ASKING + _HEADING) or rules.TASK.match(item.plain):
+                    break
+                if not (item.statement or rules.is_directive(item.plain)):
+                    break
+                sentences[m] = _as_rule(item)
+    return sentences
+
+
+def _as_rule(sentence: Sentence) -> Sentence:
+    return sentence._replace(statement=sentence.statement or Statement(sentence.text, "rule", "session", None, IMPLIED))
 
 
 def _announces(sentence: Sentence) -> bool:
-    rules = sentence.language.rules
-    if sentence.text.endswith((":", "：")) and rules.ONWARD.search(sentence.plain):
+    signs = sentence.language.signs
+    if sentence.text.endswith(_HEADING) and signs.ONWARD.search(sentence.plain):
         return True
-    return (
-        not sentence.statement and bool(rules.ANNOUNCED.search(sentence.plain)) and not sentence.text.endswith(_ASKING)
-    )
+    return bool(signs.ANNOUNCED.search(sentence.plain)) and not sentence.text.endswith(_ASKING)
 
 
 def _may_be_rule(sentence: Sentence) -> bool:
     return any(map(sentence.language.rules.is_directive, sentence.language.clauses.clauses(sentence.plain)))
 
 
-def _statement(text: str, plain: str, language: Language, in_task: bool, asked: bool) -> Statement | None:
+def _statement(text: str, plain: str, language: Language, place: Place) -> Statement | None:
     parts = language.clauses.clauses(plain)
     reading = language.person.person(plain, parts)
-    if confidence := language.rules.rule(plain, parts, in_task=in_task, asked=asked):
+    if confidence := language.rules.rule(plain, parts, place):
         scope: Scope = "user" if reading else "session"
         reading = Reading("rule", scope, max(confidence, reading.confidence if reading else 0), reading and reading.key)
     if not reading:
         return None
-    scope = "session" if language.rules.THIS_CHAT.search(plain) else reading.scope
+    scope = "session" if language.signs.THIS_CHAT.search(plain) else reading.scope
     return Statement(text, reading.kind, scope, reading.key, reading.confidence)
 
 
-def _in_question(text: str, blanked: str, plain: str, language: Language, in_task: bool) -> Statement | None:
+def _in_question(text: str, blanked: str, plain: str, language: Language, place: Place) -> Statement | None:
     """A question may follow a statement ("I'm vegan, what can I order?") or be a polite rule."""
     question = language.clauses.QUESTION.search(blanked)
-    if question and (end := question.start()):
-        before = _statement(text[:end], language.clauses.plain(blanked[:end]), language, in_task, asked=True)
+    if question and (end := question.start()) and not language.clauses.ABOUT_THE_WORDS.search(blanked, end):
+        before = _statement(text[:end], language.clauses.plain(blanked[:end]), language, place)
         if before and before.confidence >= IMPLIED:
             return before
     if language.rules.POLITE.search(plain):
-        whole = _statement(text, plain, language, in_task, asked=True)
-        if whole and whole.kind == "rule" and whole.confidence >= IMPLIED:
+        whole = _statement(text, plain, language, place)
+        if whole and whole.kind == "rule":
             return whole
     return None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from langchain_layered_memory.core.facts.language import Language, language_of
-from langchain_layered_memory.core.recall.terms import terms
+from ..recall.terms import terms
+from .language import Language, language_of
 
 _READ = 600
 
@@ -19,11 +19,12 @@ class Gist:
     personal: bool  # the subject is a property of the person, not a setting of the replies
     applies_to: frozenset[str]  # what a setting is limited to: "code comments", "when I ask about wine"
     several: bool  # it states more than one thing, so that ending it would lose something
+    exclusive: bool  # it chooses one thing over the others
     vital: bool  # about health or diet
     head: str  # the noun that it is about
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=16_384)
 def gist(text: str) -> Gist:
     text = text[:_READ]
     language = language_of(text)
@@ -32,18 +33,22 @@ def gist(text: str) -> Gist:
     parts = [part for part in map(language.clauses.bare, language.clauses.clauses(plain)) if content(part, language)]
     subjects = [(part, *found) for part in parts for found in _subjects(part, language)]
     main, subject, personal, remainder = subjects[0] if subjects else ("", None, False, "")
-    stating = [part for part in parts if part == main or _states(part, language)]
+    stating = [part for part in parts if part == main or states(part, language)]
     main = main or next(iter(stating), plain)
     conditions = [part for part in parts if part != main and changes.CONDITION.match(part)]
+    stance = [found[0] for found in changes.STANCE.finditer(plain)]
+    if subject in ("name", "own name"):
+        stance.append(main.rpartition(" ")[2])  # Will and Don are stop words too
     return Gist(
         spelling="".join(filter(str.isalnum, text.casefold())),
         words=content(" ".join(parts), language),
         negative=bool(changes.NEGATION.search(main)) and not (subject == "length" and changes.CEILING.search(main)),
-        stance=frozenset(found[0] for found in changes.STANCE.finditer(plain)),
+        stance=frozenset(stance),
         subject=subject,
         personal=personal,
         applies_to=frozenset(content(" ".join([remainder, *conditions]), language)),
         several=len(set(stating) - set(conditions)) > 1 or len({found[1] for found in subjects} - {"job", "depth"}) > 1,
+        exclusive=bool(changes.EXCLUSIVE.search(plain)),
         vital=bool(language.person.VITAL.search(plain)),
         head=changes.head(main),
     )
@@ -68,5 +73,6 @@ def _subjects(clause: str, language: Language) -> list[tuple[str, bool, str]]:
     return [(subject, False, clause) for subject in found_settings]
 
 
-def _states(clause: str, language: Language) -> bool:
+def states(clause: str, language: Language) -> bool:
+    """Whether the clause directs or tells of the person, rather than giving a reason or a condition."""
     return language.rules.is_directive(clause) or bool(language.person.person(clause, [clause]))

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from langchain_layered_memory.core.facts import chinese, english
-from langchain_layered_memory.core.facts.cues import Cue, Reading
+from . import chinese, english
+from .cues import Cue, Place, Reading
 
 _HAN = Cue("[\u4e00-\u9fff]")
 
 
 class Clauses(Protocol):
     QUESTION: Cue
+    ABOUT_THE_WORDS: Cue
     PASSING: Cue
 
     def plain(self, sentence: str) -> str: ...
@@ -18,15 +19,18 @@ class Clauses(Protocol):
     def bare(self, clause: str) -> str: ...
 
 
-class Rules(Protocol):
+class Signs(Protocol):
     THIS_CHAT: Cue
     ONWARD: Cue
     ANNOUNCED: Cue
     REFERS_BACK: Cue
+
+
+class Rules(Protocol):
     POLITE: Cue
     TASK: Cue
 
-    def rule(self, text: str, parts: list[str], *, in_task: bool, asked: bool) -> float: ...
+    def rule(self, text: str, parts: list[str], place: Place) -> float: ...
     def is_directive(self, clause: str) -> bool: ...
 
 
@@ -51,6 +55,7 @@ class Changes(Protocol):
     REPLACEMENT: Cue
     SECOND_THOUGHT: Cue
     ADDING: Cue
+    EXCLUSIVE: Cue
     MISTAKEN: Cue
     FOR_NOW: Cue
     REPLIES: Cue
@@ -66,14 +71,15 @@ class Changes(Protocol):
 @dataclass(frozen=True, slots=True)
 class Language:
     clauses: Clauses
+    signs: Signs
     rules: Rules
     person: Person
     changes: Changes
     longest: int  # a longer sentence is a story, and would crowd out other facts
 
 
-_ENGLISH = Language(english.clauses, english.rules, english.person, english.changes, longest=400)
-_CHINESE = Language(chinese.clauses, chinese.rules, chinese.person, chinese.changes, longest=150)
+_ENGLISH = Language(english.clauses, english.signs, english.rules, english.person, english.changes, longest=400)
+_CHINESE = Language(chinese.clauses, chinese.signs, chinese.rules, chinese.person, chinese.changes, longest=150)
 
 
 def language_of(sentence: str) -> Language:

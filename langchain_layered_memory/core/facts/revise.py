@@ -8,13 +8,13 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from langchain_layered_memory.core.facts.cues import IMPLIED, STATED
-from langchain_layered_memory.core.facts.detect import Sentence, Statement, read
-from langchain_layered_memory.core.facts.fact import Fact
-from langchain_layered_memory.core.facts.gist import Gist, gist
-from langchain_layered_memory.core.facts.keys import single_valued
-from langchain_layered_memory.core.facts.language import language_of
-from langchain_layered_memory.core.facts.withdraw import withdrawn
+from .cues import IMPLIED, STATED
+from .detect import Sentence, Statement, read
+from .fact import Fact
+from .gist import Gist, gist
+from .keys import single_valued
+from .language import language_of
+from .withdraw import withdrawn
 
 _AROUND_FIELD = 60  # characters kept on each side of a key field in a sentence too long to lock
 
@@ -54,15 +54,15 @@ def place(statement: Statement, in_force: Collection[Fact]) -> Change:
     if language.changes.ADDING.search(plain):
         return Change(statement)
     # "For this chat, call me Bob" leaves the name that other chats use.
-    for_this_chat = language.rules.THIS_CHAT.search(plain)
-    ended = [
-        fact
+    for_this_chat = language.signs.THIS_CHAT.search(plain)
+    ends = [
+        fact.id
         for fact in in_force
         if fact.origin != "application"
         and not (for_this_chat and fact.scope == "user")
         and _contradicts(statement, new, fact, correcting)
     ]
-    return _superseding(statement, ended)
+    return Change(statement, tuple(ends))
 
 
 def _change(sentence: Sentence, in_force: Collection[Fact]) -> Change | None:
@@ -90,9 +90,9 @@ def _contradicts(statement: Statement, new: Gist, fact: Fact, correcting: bool) 
     old = gist(fact.text)
     if old.several:
         return False
-    if new.words and len(new.words) == len(old.words) and set(new.words) == set(old.words):
-        # The opposite, or "tea over coffee" turned round.
-        return new.negative != old.negative or (fact.kind == "preference" and new.words != old.words)
+    same_words = new.words and len(new.words) == len(old.words) and set(new.words) == set(old.words)
+    if same_words and (new.negative != old.negative or (fact.kind == "preference" and new.words != old.words)):
+        return True  # the opposite, or "tea over coffee" turned round
     if new.negative or old.negative or new.applies_to != old.applies_to:
         return False
     if new.subject and old.subject:
@@ -100,8 +100,9 @@ def _contradicts(statement: Statement, new: Gist, fact: Fact, correcting: bool) 
         return new.subject == old.subject and (new.subject != "role" or correcting or fact.origin == "model")
     if key := single_valued(statement.key):
         return key == single_valued(fact.key) and not old.vital
-    same_thing = bool(new.head) and new.head == old.head and not (new.subject or old.subject)
-    return correcting and same_thing and statement.kind == fact.kind != "fact" and not old.vital
+    # "Actually, I prefer aisle seats" replaces window seats; "Actually, I love Thai food" replaces no food.
+    same_thing = bool(new.head) and new.head == old.head and not (new.subject or old.subject or old.vital)
+    return correcting and new.exclusive and same_thing and statement.kind == fact.kind
 
 
 def _correction(sentence: Sentence, in_force: Collection[Fact]) -> Change | None:
@@ -109,18 +110,17 @@ def _correction(sentence: Sentence, in_force: Collection[Fact]) -> Change | None
     language = sentence.language
     if sentence.in_task or language.clauses.PASSING.search(sentence.plain):
         return None
-    facts = [fact for fact in in_force if fact.origin != "application"]
     for clause in map(language.clauses.bare, language.clauses.clauses(sentence.plain)):
         if found := language.changes.REPLACEMENT.match(clause):
-            candidates = facts
+            candidates = list(in_force)
         elif (found := language.changes.SECOND_THOUGHT.match(clause)) and language.changes.CORRECTING.search(
             sentence.plain
         ):
-            candidates = facts[-1:]  # "Actually, make it 80 words" can only mean what was just said
+            candidates = list(in_force)[-1:]  # "Actually, make it 80 words" can only mean what was just said
         else:
             continue
         new = gist(found["value"])
-        ended = [fact for fact in candidates if _same_slot(new, gist(fact.text))]
+        ended = [fact for fact in candidates if fact.origin != "application" and _same_slot(new, gist(fact.text))]
         if len(ended) == 1:
             old = ended[0]
             return Change(Statement(sentence.text, old.kind, old.scope, old.key, IMPLIED), (old.id,))
@@ -154,21 +154,13 @@ def _field(sentence: Sentence, in_force: Collection[Fact], patterns: Mapping[str
     return Change(None, mentions=tuple(dict.fromkeys(mentions))) if mentions else None
 
 
-def _superseding(statement: Statement, ended: list[Fact]) -> Change:
-    """A correction reaches as far as what it corrects."""
-    if any(fact.scope == "user" for fact in ended):
-        statement = replace(statement, scope="user")
-    return Change(statement, tuple(fact.id for fact in ended))
-
-
 def _join(changes: list[Change], change: Change) -> None:
     """Add a change, which may repeat or overrule an earlier sentence of the same message."""
     if change.lock:
         new = gist(change.lock.text)
-        for earlier in [earlier for earlier in changes if earlier.lock]:
-            assert earlier.lock
-            old = gist(earlier.lock.text)
-            if _repeats(new, old) or (new.subject == old.subject == "name" and not old.several):
+        for earlier in changes.copy():
+            old = gist(earlier.lock.text) if earlier.lock else None
+            if old and (_repeats(new, old) or (new.subject == old.subject == "name" and not old.several)):
                 changes.remove(earlier)
                 change = replace(change, ends=earlier.ends + change.ends)
     changes.append(change)

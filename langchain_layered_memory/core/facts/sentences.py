@@ -9,7 +9,7 @@ message only the two ends are read, which bounds the work.
 import re
 from collections.abc import Iterator
 
-from langchain_layered_memory.core.facts.cues import Cue, cue, one_of
+from .cues import Cue, cue, one_of
 
 READ_WHOLE = 6000
 _END = 1000
@@ -38,7 +38,8 @@ _INTRODUCTION = cue(rf"""
     \b(?:check|read|fix|correct|improve|shorten|explain|look at|make of|think of|reply to|respond to) (?:th\w+|my)\b
     \b(?:this|these|following|below|attached|here(?:'s|’s| is| are)|my|his|her|their|an?|the)\b.*\b{_TEXTS}s?\b
     \b(?:said|says|wrote|writes|reads|sent|states|told me|replied|pasted?|forwarded|for example|fyi)\b
-    翻译|翻譯|译成|润色|总结|總結|概括|改写|校对|修改|分析|审[核阅查]|检查|看看|看一?下|原文|[这那]段|[这那]句|[这那]封|[这那]篇
+    翻译|翻譯|译成|润色|总结|總結|概括|改写|校对|修改|分析|审[核阅查]|检查|看看|看一?下|原文|[这那]段|[这那]句|[这那]封
+    [这那]篇
     合同|协议|条款|邮件|郵件|文章|文案|通知|公告|文档|手册|(?<![我来再])说$|写道|写着|写的是|发来|转发
 """)
 _OWN_LIST = cue(r"""
@@ -51,15 +52,19 @@ _OTHERS = cue(r"""
     翻译|总结|润色|公司|合同|[他她]
 """)
 _ANNOUNCEMENT = cue(rf"""
-    (?:please |can you |could you )?(?:translate|proofread|summari[sz]e|review|edit|check|read)\b.*\b(?:this|following|below)\b
+    (?:please |can you |could you )?(?:translate|proofread|summari[sz]e|review|edit|check|read|fix|correct|rewrite|
+        improve|analy[sz]e)\b.*\b(?:this|following|below)\b
+    .*\b(?:wrote|sent(?: me| us)?|posted|says) (?:this|the following)\W*$
     (?:here(?:'s|’s| is)|below is|i (?:got|received|found) this)\b.*\b{_TEXTS}\b
     .{{0,8}}(?:翻译|润色|总结|校对|看看|看一?下).{{0,4}}(?:下面|以下|这[段份封篇])|(?:下面|以下)是(?!我的)
 """)
 _DOCUMENT = cue(r"""
-    (?m:^(?:From|To|Subject|Cc|Sent|发件人|收件人|主题)[:：]|^Dear [A-Z]|^(?:Hi|Hello) (?:team|all|everyone)\b|^-+ ?(?:Forwarded|Original))
+    (?m:^(?:From|To|Subject|Cc|Sent|发件人|收件人|主题)[:：]|^Dear [A-Z]|^(?:Hi|Hello) (?:team|all|everyone)\b|
+        ^-+ ?(?:Forwarded|Original))
     (?m:^(?:Section|Article|Clause|ARTICLE|SECTION) [\dIVX]+|^第[一二三四五六七八九十\d]+条|^尊敬的|^各位)
     (?m:^(?:Assistant|System|AI|Customer|Agent|助手|客服|系统)[:：])
-    [Tt]his Agreement|[Tt]he (?:Tenant|Licensee|Employee|Contractor|Parties|Supplier)\b|hereby|hereinafter|[甲乙]方(?:应|须|必须|不得)|本(?:合同|协议)
+    [Tt]his Agreement|[Tt]he (?:Tenant|Licensee|Employee|Contractor|Parties|Supplier)\b|hereby|hereinafter
+    [甲乙]方(?:应|须|必须|不得)|本(?:合同|协议)
 """)
 _SIGNED = Cue(r"\n(?:(?:Best|Kind|Warm) regards|Regards|Sincerely|Yours \w+|此致),?\s*\n")
 
@@ -77,7 +82,7 @@ def own_sentences(message: str) -> Iterator[tuple[str, str]]:
             start += bullet.end() if bullet else 0
             for stop in [*(found.end() for found in _SENTENCE_END.finditer(blanked, start, line_end)), line_end]:
                 if sentence := blanked[start:stop].strip():
-                    if stop == line_end and _introduces_paste(sentence, blanked[stop:]):
+                    if (stop == line_end or "this" in sentence[-6:]) and _introduces_paste(sentence, blanked[stop:]):
                         return
                     if ":" in sentence or "：" in sentence:
                         lead = sentence.replace("：", ":").partition(":")[0]

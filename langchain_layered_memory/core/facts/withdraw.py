@@ -7,11 +7,11 @@ about orders, and a fact that states several things stays.
 from collections.abc import Collection
 from typing import NamedTuple
 
-from langchain_layered_memory.core.facts.cues import Cue
-from langchain_layered_memory.core.facts.detect import Sentence
-from langchain_layered_memory.core.facts.fact import Fact
-from langchain_layered_memory.core.facts.gist import content, gist
-from langchain_layered_memory.core.facts.language import Language
+from .cues import Cue
+from .detect import Sentence
+from .fact import Fact
+from .gist import content, gist, states
+from .language import Language
 
 
 class Withdrawal(NamedTuple):
@@ -21,22 +21,16 @@ class Withdrawal(NamedTuple):
 
 def withdrawn(sentence: Sentence, in_force: Collection[Fact]) -> Withdrawal:
     language = sentence.language
-    if sentence.in_task or language.changes.FOR_NOW.search(sentence.plain):
-        return Withdrawal((), False)
-    ends: list[str] = []
-    takes_back = says_more = False
-    for clause in map(language.clauses.bare, language.clauses.clauses(sentence.plain)):
-        if language.changes.CONDITION.match(clause):
-            return Withdrawal((), False)
-        named = _named(clause, language, in_force)
-        if named is None:
-            says_more = (
-                says_more or language.rules.is_directive(clause) or bool(language.person.person(clause, [clause]))
-            )
-        else:
-            takes_back = True
-            ends += (fact.id for fact in named if fact.origin != "application")
-    return Withdrawal(tuple(dict.fromkeys(ends)), takes_back and not says_more)
+    clauses = [language.clauses.bare(clause) for clause in language.clauses.clauses(sentence.plain)]
+    named = {clause: facts for clause in clauses if (facts := _named(clause, language, in_force)) is not None}
+    if not named or sentence.in_task or language.changes.FOR_NOW.search(sentence.plain):
+        return Withdrawal((), is_all=False)
+    if any(map(language.changes.CONDITION.match, clauses)):
+        return Withdrawal((), is_all=False)
+    ends = {fact.id: None for facts in named.values() for fact in facts if fact.origin != "application"}
+    return Withdrawal(
+        tuple(ends), is_all=not any(states(clause, language) for clause in clauses if clause not in named)
+    )
 
 
 def _named(clause: str, language: Language, in_force: Collection[Fact]) -> list[Fact] | None:

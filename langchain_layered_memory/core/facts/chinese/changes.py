@@ -1,8 +1,8 @@
 """How Chinese speakers correct and withdraw what they said, and the subjects that hold one value at a time."""
 
-from langchain_layered_memory.core.facts.chinese.person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
-from langchain_layered_memory.core.facts.chinese.rules import LANGUAGE
-from langchain_layered_memory.core.facts.cues import Cue, cue, one_of
+from ..cues import Cue, cue, one_of
+from .person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
+from .signs import LANGUAGE
 
 _NUMBER = "[0-9一二两三四五六七八九十百千]+"
 
@@ -33,10 +33,12 @@ _DROP = one_of("忘[掉记]|忘了(?=.*吧$)|取消|撤[销回]|去掉|删[掉�
 _POLITE = "(?:请|你|可以|麻烦|帮我|现在|以后|那就)*"
 _EARLIER = "(?:我|之前|以前|前面|刚才|上面|说|提|定|的|那个|那条|关于)*"
 RESET = Cue(
-    f"{_POLITE}(?:{_DROP}{_EARLIER}(?:所有|全部){_EARLIER}{_RULE}|把?{_EARLIER}(?:所有|全部)?的?{_RULE}(?:都|全部?)+(?:{_DROP}|作废))[吧了]?$"
+    f"{_POLITE}(?:{_DROP}{_EARLIER}(?:所有|全部){_EARLIER}{_RULE}|"
+    f"把?{_EARLIER}(?:所有|全部)?的?{_RULE}(?:都|全部?)+(?:{_DROP}|作废))[吧了]?$"
 )
 DROP_LAST = Cue(
-    f"{_POLITE}(?:{_DROP}(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}|(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}(?:{_DROP}|作废|不算))[吧了]?$"
+    f"{_POLITE}(?:{_DROP}(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}|"
+    f"(?:刚才|上一|最后)[那一的]?[条个]?{_RULE}(?:{_DROP}|作废|不算))[吧了]?$"
 )
 # The group `what` names the fact. These say outright that a rule or fact is meant…
 WITHDRAWALS = [
@@ -47,7 +49,7 @@ WITHDRAWALS = [
 # …these end a fact that says to do the thing…
 CEASINGS = [
     Cue(f"{_POLITE}(?:不用|不必|不需要|无需|不要|别)再(?P<what>.+)"),
-    Cue(f"{_POLITE}(?:不用|不必|不需要|别(?!忘))(?P<what>.+)了吧?$"),
+    Cue(f"{_POLITE}(?:不用|不必|不需要|不要|别(?!忘))(?P<what>.+)了吧?$"),
     Cue("(?:以后|今后)(?:不用|不必|不需要|无需)(?P<what>.+)"),
 ]
 # …these a fact about the person…
@@ -68,14 +70,17 @@ MISTAKEN = cue("错了|更正|不对|应该是|改成|其实是|不好意思|抱
 FOR_NOW = cue("今天|这一?次(?!对话|聊天)|这回|暂时|先(?!前)|这[道个]?(?:问?题|段|篇)")
 REPLIES = cue("回答|回复|答案|输出")
 STANCE = cue("只|再|更|最")
+EXCLUSIVE = cue("更|只|还是|[改换][成为用]")
 ADDING = cue("我也|同时|兼职|还在|还是个|另一|有时")
 NEGATION = cue("不(?![错过]|超过)|别(?!的|人)(?<![特区分个类级]别)|禁止|严禁|避免|讨厌|反感|没兴趣")
 CEILING = cue("超过")
 CONDITION = cue("如果|要是|除非|的时候|时$|每当|涉及|凡是")
 # Words that make a sentence a rule or a taste, without saying what it is about.
 FRAME = cue("""
-    从现在(?:开始|起)|以后|今后|往后|接下来|后续|之后|默认|一律|始终|永远|统一|每一?[次条个]|所有|全部|必须|务必|记得|记住|麻烦|尽量|还是|算了|其实|现在|已经
-    回答|回复|答复|输出|作答|对话|交流|说话|控制在?|保持|使用|[改换][成为用回]|喜欢|讨厌|禁止|严禁|避免|特别|非常|比较|限制|可以|表示|[给跟和]我|加上|带上
+    从现在(?:开始|起)|以后|今后|往后|接下来|后续|之后|默认|一律|始终|永远|统一|每一?[次条个]|所有|全部|必须|务必|记得
+    记住|麻烦|尽量|还是|算了|其实|现在|已经
+    回答|回复|答复|输出|作答|对话|交流|说话|控制在?|保持|使用|[改换][成为用回]|喜欢|讨厌|禁止|严禁|避免|特别|非常|比较
+    限制|可以|表示|[给跟和]我|加上|带上
     [我你请都要用的了吧啊呢哦就只再不别很更最也是在看说加带得把]
 """)
 

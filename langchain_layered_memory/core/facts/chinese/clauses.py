@@ -1,6 +1,6 @@
 """Chinese sentences in one plain spelling, cut into clauses."""
 
-from langchain_layered_memory.core.facts.cues import Cue, cue, one_of
+from ..cues import Cue, cue, one_of
 
 # The traditional forms of the characters that the grammar uses.
 _SIMPLIFIED = str.maketrans(
@@ -11,10 +11,12 @@ _QUOTED = Cue('"_*"')
 
 BREAK = Cue(r"[，,；;：:（(～~]|——|…+|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _FILLERS = one_of("""
-    对了|另外|还有|而且|并且|但是?|不过|所以|因为|那么?(?![个些种家里])|然后|其实|顺便说一?下|说实话|好的?(?!像)|嗯+|哦|算了|总之|同时|就是
+    对了|另外|还有|而且|并且|但是?|不过|所以|因为|那么?(?![个些种家里])|然后|其实|顺便说一?下|说实话|好的?(?!像)|嗯+|哦
+    算了|总之|同时|就是
 """)
 FILLER = Cue(rf"(?:\s|{_FILLERS})*")
 QUESTION = Cue(r"(?:^|[，,；;])[^，,；;]*(?:[吗呢么嘛啥哪几谁嗎麼]|多少|如何|是否|能否|可否|(.)[不没]\1|[?？]$)")
+ABOUT_THE_WORDS = cue("这句|什么意思|怎么说|谁说的|对吗|對嗎")
 PASSING = cue("今天|今晚|明天|昨天|这次|这回|本次(?!对话|聊天|会话)|暂时|这会儿|刚才|刚刚|这顿|这周|待会|一会儿|此刻")
 
 

@@ -1,12 +1,13 @@
 """How English speakers correct and withdraw what they said, and the subjects that hold one value at a time."""
 
-from langchain_layered_memory.core.facts.cues import Cue, cue, one_of, phrase
-from langchain_layered_memory.core.facts.english.person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
-from langchain_layered_memory.core.facts.english.rules import LANGUAGE
+from ..cues import Cue, cue, one_of, phrase
+from .person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
+from .signs import LANGUAGE
 
 _NUMBER = one_of(r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|(?:a|one|two) hundred|a single")
 _AT_MOST = one_of(
-    "under|below|within|to|at most|up to|(?:no |not )?(?:more|longer) than|(?:fewer|less) than|max(?:imum)?(?: of)?|exceed|over"
+    "under|below|within|to|at most|up to|(?:no |not )?(?:more|longer) than|(?:fewer|less) than|max(?:imum)?(?: of)?|"
+    "exceed|over"
 )
 
 # Matched at the start of a clause; whatever follows is the value.
@@ -14,10 +15,12 @@ PERSONAL = {"name": CALLED, "own name": NAMED, "job": JOB, "role": ROLE, "home":
 # Found anywhere in a rule; the match is the value.
 SETTINGS = {
     "language": phrase(
-        rf"(?:(?:british|american|simplified|traditional) )?{LANGUAGE}(?! (?!(?:only|from|please|instead|now|for|going|unless|until|in|at|when|by|again|and|with)\b)\w)"
+        rf"(?:(?:british|american|simplified|traditional) )?{LANGUAGE}"
+        rf"(?! (?!(?:only|from|please|instead|now|for|going|unless|until|in|at|when|by|again|and|with)\b)\w)"
     ),
     "length": phrase(
-        rf"(?<!least )(?:{_AT_MOST} )?{_NUMBER}[- ](?:word|sentence|paragraph|character|line)s?(?: max(?:imum)?| or (?:less|fewer)| long)?"
+        rf"(?<!least )(?:{_AT_MOST} )?{_NUMBER}[- ](?:word|sentence|paragraph|character|line)s?"
+        rf"(?: max(?:imum)?| or (?:less|fewer)| long)?"
     ),
     "depth": phrase("short|brief|concise|terse|succinct|long|detailed|thorough|in-depth"),
     "tone": phrase("(?:formal|informal|casual)(?:ly)?(?: tone| language| style)?"),
@@ -39,30 +42,37 @@ SETTING_NAMES = {
 
 _RULE = one_of("rule|limit|instruction|requirement|restriction|constraint|preference|guideline|cap|ban")
 _DROP = one_of(
-    "forget(?: about)?|ignore|disregard|drop|scrap|cancel|remove|lift|delete|ditch|never ?mind(?: about)?|withdraw|undo|scratch"
+    "forget(?: about)?|ignore|disregard|drop|scrap|cancel|remove|lift|delete|ditch|never ?mind(?: about)?|withdraw|"
+    "undo|scratch"
 )
 _POLITE = r"(?:(?:you can|you may|can you|could you|let's|we can|feel free to|please|now|just) )*"
 _EARLIER = r"(?:(?:the|my|that|your|our|of|those|these|previous|earlier|prior|above|standing) )*"
 RESET = Cue(
-    rf"{_POLITE}{_DROP} (?:(?:all|every) {_EARLIER}|my {_EARLIER}(?=\w+s\b))(?:rule|instruction)s?(?: i (?:gave|set|told)(?: you)?| so far)?$"
+    rf"{_POLITE}{_DROP} (?:(?:all|every) {_EARLIER}|my {_EARLIER}(?=\w+s\b))(?:rule|instruction)s?"
+    rf"(?: i (?:gave|set|told)(?: you)?| so far)?$"
 )
 DROP_LAST = Cue(rf"{_POLITE}{_DROP} (?:that|(?:the|my|that) (?:last|latest|previous)) (?:rule|instruction)$")
 # The group `what` names the fact. These say outright that a rule or fact is meant…
 WITHDRAWALS = [
     Cue(
-        rf"{_POLITE}{_DROP} {_EARLIER}(?:{_RULE}|request|what i (?:said|told you|asked)(?: \w+)?) (?:about|on|to|of|regarding|for|that|against) (?P<what>.+)"
+        rf"{_POLITE}{_DROP} {_EARLIER}(?:{_RULE}|request|what i (?:said|told you|asked)(?: \w+)?) (?:about|on|to|of|"
+        rf"regarding|for|that|against) (?P<what>.+)"
     ),
     Cue(rf"{_POLITE}{_DROP} (?P<what>.+ (?:{_RULE}s?|thing))\b"),
+    Cue(rf"(?:there's|there is) no (?P<what>.+ {_RULE}) (?:anymore|now)"),
     Cue(rf"{_POLITE}forget (?:that (?=i|my)|(?=i\b|my name))(?P<what>.+)"),
     Cue(
-        rf"(?P<what>.+ {_RULE}) (?:no longer applies|doesn't apply anymore|is (?:lifted|off|gone|cancell?ed|no longer needed))"
+        rf"(?P<what>.+ {_RULE}) (?:no longer applies|doesn't apply anymore|"
+        rf"is (?:lifted|off|gone|cancell?ed|no longer needed))"
     ),
 ]
 # …these end a fact that says to do the thing…
 CEASINGS = [
-    Cue(rf"{_POLITE}(?:stop|quit) (?P<what>\w+ing\b.*)"),
+    Cue(rf"{_POLITE}(?:stop|quit|forget about) (?P<what>\w+ing\b.*)"),
+    Cue(rf"{_POLITE}(?:stop|enough) with (?P<what>.+)"),
     Cue(
-        r"(?:(?:you|i) (?:no longer|don't) (?:need|have|want)(?: you)? to|(?:there's )?no (?:more )?need (?:to|for)) (?P<what>.+) (?:anymore|any longer|from now on|going forward)"
+        r"(?:(?:you|i) (?:no longer|don't) (?:need|have|want)(?: you)? to|"
+        r"(?:there's )?no (?:more )?need (?:to|for)) (?P<what>.+) (?:anymore|any longer|from now on|going forward)"
     ),
     Cue(r"(?:you no longer (?:need|have) to|i no longer (?:need|want)|no more) (?P<what>.+)"),
     Cue(r"(?:i )?don't (?P<what>.+) (?:anymore|any longer)"),
@@ -76,45 +86,59 @@ OUTGROWN = [
 # …and these end one that forbids it.
 PERMISSIONS = [
     Cue(
-        r"(?:you can|you may|feel free to|it's (?:ok|okay|fine) to|i can|you're (?:allowed|free) to)(?: go back to| start)? (?P<what>.+) (?:again|now|from now on)$"
+        r"(?:you can|you may|feel free to|it's (?:ok|okay|fine) to|i can|you're (?:allowed|free) to)"
+        r"(?: go back to| start)? (?P<what>.+) (?:again|now|from now on)$"
     ),
     Cue(r"(?:you (?:can|may) now|i can now) (?P<what>.+)"),
     Cue(r"(?P<what>.+) (?:is|are) (?:fine|ok|okay|allowed) (?:now|again|from now on)$"),
 ]
 MAY_CHANGE = phrase("""
-    forget|ignore|disregard|drop|scrap|cancel|remove|lift|delete|ditch|never ?mind|withdraw|undo|scratch|stop|stopped|quit|left
-    longer|anymore|no more|no need|again|now|lifted|actually|instead|switch|change|make|raise|increase|lower|second thought|go back
+    forget|ignore|disregard|drop|scrap|cancel|remove|lift|delete|ditch|never ?mind|withdraw|undo|scratch|stop|stopped
+    quit|left
+    longer|anymore|no more|no need|again|now|lifted|actually|instead|switch|change|make|raise|increase|lower
+    second thought|go back
 """)
 CORRECTING = phrase(
-    "actually|instead|on second thoughts?|i meant?|correction|scratch that|changed my mind|sorry|oops|wrong|typo|should be|now|became|become|promoted|new job|work as"
+    "actually|instead|on second thoughts?|i meant?|correction|scratch that|changed my mind|sorry|oops|wrong|typo|"
+    "should be|now|became|become|promoted|new job|work as"
 )
 REPLACEMENT = cue(r"""
-    (?:(?:let's|can you|can we|could you) )?(?:(?:switch|change|go)(?: back| over)? to|(?:change|raise|increase|lower) the (?:\w+ )?(?:limit|cap) to) (?P<value>.+)
+    (?:(?:let's|can you|can we|could you) )?(?:(?:switch|change|go)(?: back| over)? to|
+        (?:change|raise|increase|lower) the (?:\w+ )?(?:limit|cap) to) (?P<value>.+)
 """)
 SECOND_THOUGHT = Cue(
-    r"(?:let's )?(?:make (?:it|that)|use|go with|keep (?:it|them)|(?:answer|reply|respond)|i(?:'d)? (?:prefer|like|want)) (?P<value>.+)"
+    r"(?:let's )?(?:make (?:it|that)|use|go with|keep (?:it|them)|(?:answer|reply|respond)|"
+    r"i(?:'d)? (?:prefer|like|want)) (?P<value>.+)"
 )
 MISTAKEN = phrase(
     "actually|i meant?|correction|sorry|oops|typo|should (?:be|have been)|instead|my mistake|(?:right|correct) one"
 )
 FOR_NOW = phrase(
-    "today|tonight|for now|this (?:time|once|one)|just once|for (?:a (?:moment|second|minute)|this (?!chat|conversation|session)\\w+)|here$"
+    "today|tonight|for now|this (?:time|once|one)|just once|"
+    "for (?:a (?:moment|second|minute)|this (?!chat|conversation|session)\\w+)|here$"
 )
 REPLIES = phrase("answers?|responses?|repl(?:y|ies)|explanations?")
 STANCE = phrase("only|before|after|more|most|with|without|start|end|from(?! now| here)|above|below|my|your|not|other")
+EXCLUSIVE = phrase("prefer|rather|only|instead")
 ADDING = phrase("i(?:'m)? also|too$|as well|additionally|second job|part[- ]time|on the side|another|both|sometimes")
 NEGATION = phrase("""
-    never|not|no|don't|doesn't|didn't|can't|won't|shouldn't|mustn't|avoid|refrain|stop|without|skip|omit|dislike|hate|loathe|despise|detest
+    never|not|no|don't|doesn't|didn't|can't|won't|shouldn't|mustn't|avoid|refrain|stop|without|skip|omit|dislike|hate
+    loathe|despise|detest
 """)
 CEILING = phrase("(?:more|longer) than|exceed|over")
 CONDITION = phrase("when|whenever|if|unless|except|for (?!the rest|this|our|all|every|me)\\w+|on \\w+days|at work")
 # Words that make a sentence a rule or a taste, without saying what it is about.
 FRAME = phrase(r"""
-    from (?:now|here)(?: on(?: out)?)?|(?:going|moving) forward|(?:the )?(?:rest|remainder) of|in (?:the )?future|by default|at all times
-    always|never|ever|only|please|actually|instead|anymore|longer|now|really|strongly|every|each|must|make sure|ok|okay|thanks|let's|like|love|enjoy
-    prefer|want|need|dislike|hate|loathe|despise|detest|stand|avoid|refrain|stop|skip|omit|remember|switch|change|back|go|can't|won't
-    (?:answer|respond|keep|speak|talk|reply|add|end|start)(?:s|ing)?|responses?|replies|messages?|conversation|chat|questions|everything
-    us(?:e|ing)|giv(?:e|ing)|writ(?:e|ing)|includ(?:e|ing)|mak(?:e|ing)|put|provide|output|show|stick|limit|cap|thing|rules?|requirement|restriction|instructions?|constraint|ban|preference
+    from (?:now|here)(?: on(?: out)?)?|(?:going|moving) forward|(?:the )?(?:rest|remainder) of|in (?:the )?future
+    by default|at all times
+    always|never|ever|only|please|actually|instead|anymore|longer|now|really|strongly|every|each|must|make sure|ok|okay
+    thanks|let's|like|love|enjoy
+    prefer|want|need|dislike|hate|loathe|despise|detest|stand|avoid|refrain|stop|skip|omit|remember|switch|change|back
+    go|can't|won't
+    (?:answer|respond|keep|speak|talk|reply|add|end|start)(?:s|ing)?|responses?|replies|messages?|conversation|chat
+    questions|everything
+    us(?:e|ing)|giv(?:e|ing)|writ(?:e|ing)|includ(?:e|ing)|mak(?:e|ing)|put|provide|output|show|stick|limit|cap|thing
+    rules?|requirement|restriction|instructions?|constraint|ban|preference
 """)
 
 

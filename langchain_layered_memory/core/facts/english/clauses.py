@@ -1,6 +1,6 @@
 """English sentences in one plain spelling, cut into clauses."""
 
-from langchain_layered_memory.core.facts.cues import Cue, one_of, phrase
+from ..cues import Cue, cue, one_of, phrase
 
 _SPELLINGS = {
     "i am": "i'm",
@@ -24,17 +24,25 @@ _SPELLINGS = {
 _VARIANT = Cue(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
 _QUOTED = Cue('"_*"')
 
-BREAK = Cue(r"[,;:(—–] ?| -+ |\.\.\.+ ?| (?=(?:but|so|and|because|since|also|please) )(?<!\bi )(?<!'[md] )(?<!\byou )")
+BREAK = cue(r"""
+    [,;:(—–] ?| -+ |\.\.\.+ ?| (?=(?:but|so|and|because|since|please|also (?:don't|never|always)) )(?<!\bi )(?<!'[md] )
+        (?<!\byou )(?<!\bis )(?<!are )
+""")
 _FILLERS = one_of("""
     and|but|so|also|oh|ok|okay|well|now|then|just|hey|hi|hello|yes|yeah|actually|honestly|please|kindly|btw|by the way
     additionally|plus|lastly|finally|anyway|alright|however|personally|fyi|because|since|as(?= i)|though|instead|sorry
-    for the record|just so you know|(?:keep in mind|bear in mind|remember|note|you should know|know)(?: that)?(?= (?:i|my|we)\\b)
+    for the record|just so you know
+    (?:keep in mind|bear in mind|remember|note|you should know|know)(?: that)?(?= (?:i|my|we|all|every|each|your)\\b)
 """)
 FILLER = Cue(rf"(?:{_FILLERS}(?: |$))*")
 QUESTION = Cue(
     r"(?i)(?:^|[,;:—–] ?| - )(?:(?:so|and|but) )?(?:(?:what|which|who|where|why|how|any)\b|"
     r"(?:when )?(?:can|could|would|will|should|do|does|did|is|are|was|have|has) (?:you|i|we|it|there|th\w+|my)\b)"
 )
+# In "never look back, who said that?" the first part is quoted.
+ABOUT_THE_WORDS = phrase("""
+    who (?:said|wrote|sang)|what does (?:that|this|it) mean|is (?:that|this|it) (?:true|correct|right|grammatical)
+""")
 PASSING = phrase("""
     today|tonight|tomorrow|right now|for now|at the moment|this (?:time|once|one|morning|afternoon|evening|week|weekend)
     just once|for this (?:question|answer|reply|response|message|flight|booking|order)|yesterday|last night

@@ -4,113 +4,178 @@ These are first-person clauses in the simple present. A taste for the thing at h
 "I prefer the second one") is a passing remark, so the object must be general.
 """
 
-from langchain_layered_memory.core.facts.cues import IMPLIED, LIKELY, STATED, Cue, Reading, cue, one_of, phrase
-from langchain_layered_memory.core.facts.english.clauses import PASSING, bare
+from ..cues import IMPLIED, LIKELY, STATED, Cue, Reading, cue, one_of, phrase
+from .clauses import PASSING, bare
 
-_VERY = r"(?:(?:\w+ly|also|just|still|now|always|very|quite|much|so|do|kind of|kinda|a bit|pretty|rather|often|tend to) ){0,3}"
+_VERY = (
+    r"(?:(?:\w+ly|also|just|still|now|always|very|quite|much|so|do|kind of|kinda|a bit|pretty|rather|often|"
+    r"tend to) ){0,3}"
+)
 _I = rf"(?:i|we) {_VERY}"
 _I_AM = rf"(?:i'm|we're|i(?:'ve| have) (?:always )?been) {_VERY}"
-_I_HAVE = rf"(?:i|we)(?: \w+ly| also| do)?(?: have(?: got)?|'ve got|'ve developed| suffer from| live with| was diagnosed with|'ve been diagnosed with) "
+_I_HAVE = (
+    r"(?:i|we)(?: \w+ly| also| do)?(?: have(?: got)?|'ve got|"
+    r"'ve developed| suffer from| live with| was diagnosed with|'ve been diagnosed with) "
+)
 _KIN = one_of("son|daughter|wife|husband|partner|child|kid|baby|toddler|mother|father|mom|mum|dad|dog|cat")
 
 _NOT_A_NAME = one_of("""
-    an?|the|back|at|or|again|here|whenever|whatever|after|on|in|if|when|later|tomorrow|now|after|before|about|as soon|out|up|crazy|old-fashioned|that|anytime|so|not|and
-    with|from|by|sometime|once|first|asap|tonight|today|bus|train|car|what|to|for|spelled|misspelled|wrong|listed|missing
+    an?|the|back|at|or|again|here|whenever|whatever|after|on|in|if|when|later|tomorrow|now|after|before|about|as soon
+    out|up|crazy|old-fashioned|that|anytime|so|not|and
+    with|from|by|sometime|once|first|asap|tonight|today|bus|train|car|what|to|for|spelled|misspelled|wrong|listed
+    missing
 """)
 CALLED = cue(rf"""
-    (?:(?:you can|you may|you should|can you|could you|from now on|going forward|always|just|only|please|i'd like you to|i want you to|i prefer you|everyone|people|friends|my friends) )*(?:calls? me|(?:address|refer to) me (?:only )?as) (?!{_NOT_A_NAME}\b)\S
-    (?:my (?:preferred |nick)name(?: is|'s)|i go by|i(?:'d)? (?:prefer|like|want) (?:to be|being) (?:called|addressed as)|i'm called) (?!{_NOT_A_NAME}\b)\S
+    (?:(?:you can|you may|you should|can you|could you|from now on|going forward|always|just|only|please|
+        i'd like you to|i want you to|i prefer you|everyone|people|friends|my friends) )*
+        (?:calls? me|(?:address|refer to) me (?:only )?as) (?!{_NOT_A_NAME}\b)\S
+    (?:my (?:preferred |nick)name(?: is|'s)|i go by|i(?:'d)? (?:prefer|like|want) (?:to be|being) (?:called|
+        addressed as)|i'm called) (?!{_NOT_A_NAME}\b)\S
 """)
 NAMED = Cue(rf"my (?:first |full )?name(?: is|'s) (?!{_NOT_A_NAME}\b)\S")
 _CONDITION = one_of(r"""
-    allerg(?:y|ies)|intolerances?|sensitivit(?:y|ies)|diabetes|asthma|epilepsy|arthritis|adhd|dyslexia|autism|ptsd|ibs|ocd|eczema
-    c(?:o)?eliac|crohn's|disease|disorder|syndrome|disability|impairment|migraines|hypertension|gout|insomnia|vertigo|pacemaker
-    (?:high|low) (?:blood pressure|cholesterol)|(?:heart|medical|health|chronic|skin) (?:condition|problem|issue)s?|chronic \w+
-    (?:bad|weak|sensitive) (?:back|knees?|heart|stomach|skin)|(?:motion|sea) ?sickness|\w*phobia|(?:limited|reduced) mobility|(?:hearing|vision) loss
+    allerg(?:y|ies)|intolerances?|sensitivit(?:y|ies)|diabetes|asthma|epilepsy|arthritis|adhd|dyslexia|autism|ptsd|ibs
+    ocd|eczema
+    c(?:o)?eliac|crohn's|disease|disorder|syndrome|disability|impairment|migraines|hypertension|gout|insomnia|vertigo
+    pacemaker
+    (?:high|low) (?:blood pressure|cholesterol)|(?:heart|medical|health|chronic|skin) (?:condition|problem|issue)s?
+    chronic \w+
+    (?:bad|weak|sensitive) (?:back|knees?|heart|stomach|skin)|(?:motion|sea) ?sickness|\w*phobia
+    (?:limited|reduced) mobility|(?:hearing|vision) loss
 """)
 _AFFLICTED = one_of(r"""
-    allergic|(?:\w+[- ])?intolerant|diabetic|asthmatic|epileptic|c(?:o)?eliac|pregnant|dyslexic|autistic|colou?r[- ]?blind|deaf|blind(?! to)
-    hard of hearing|(?:visually|hearing)[- ]impaired|disabled|immunocompromi[sz]ed|sensitive to|prone to|claustrophobic|in a wheelchair
+    allergic|(?:\w+[- ])?intolerant|diabetic|asthmatic|epileptic|c(?:o)?eliac|pregnant|dyslexic|autistic
+    colou?r[- ]?blind|deaf|blind(?! to)
+    hard of hearing|(?:visually|hearing)[- ]impaired|disabled|immunocompromi[sz]ed|sensitive to|prone to|claustrophobic
+    in a wheelchair
 """)
 _HEALTH = cue(rf"""
     (?:{_I_AM}|my {_KIN} is {_VERY}){_AFFLICTED}\b
-    (?:{_I_HAVE}|my {_KIN} has |(?:due to|because of|given|with) (?:my|an?) )(?:(?!no |question|about|to |i |been |a friend|a patient|read|heard)[\w'-]+ ){{0,6}}{_CONDITION}\b
-    {_I}(?:use a wheelchair|(?:take|need) (?:\w+ )?(?:insulin|warfarin|medication|blood thinners)|get (?:\w+ )?(?:sea|car|motion) ?sick)
-    .{{1,40}} (?:gives? me (?:\w+ )?(?:hives|migraines|a rash|headaches)|(?:doesn't|don't) agree with me)
+    (?:{_I_HAVE}|my {_KIN} has |(?:due to|because of|given|with) (?:my|an?) )
+        (?:(?!no |question|about|to |i |been |a friend|a patient|read|heard)[\w'-]+ ){{0,6}}{_CONDITION}\b
+    {_I}(?:use a wheelchair|(?:take|need) (?:\w+ )?(?:insulin|warfarin|medication|blood thinners)|
+        get (?:\w+ )?(?:sea|car|motion) ?sick)
+""")
+# Said of the thing rather than of the speaker.
+_THING = r"(?!(?:it|this|that|you|he|she|they|the|which|what)\b)(?:[\w-]+ ){1,4}"
+_DISAGREES = Cue(
+    rf"{_THING}(?:gives? me (?:\w+ )?(?:hives|migraines|a rash|headaches)|(?:doesn't|don't) agree with me"
+    r"|makes? me (?:\w+ )?(?:ill|sick|nauseous|break out))"
+)
+_VERDICT = cue(rf"""
+    {_THING}(?:really )?(?:bothers?|annoys?|overwhelms?|terrif(?:y|ies)) me
+    {_THING}(?:is|are) (?:my (?:all-time )?favou?rite|not (?:for me|my thing)|
+        something i (?:\w+ )?(?:can't|never|avoid|hate|don't)|an? (?:\w+ )?(?:no-go|deal-?breaker) for me)
 """)
 _DIETS = one_of(
-    r"vegan|vegetarian|pescatarian|pescetarian|teetotal\w*|(?:gluten|dairy|sugar|nut)[- ]free|kosher|halal|keto|plant-based|sober"
+    r"vegan|vegetarian|pescatarian|pescetarian|teetotal\w*|(?:gluten|dairy|sugar|nut)[- ]free|kosher|halal|keto|"
+    r"plant-based|sober"
 )
 _DIET = cue(rf"""
-    (?:{_I_AM}|{_I}(?:keep|eat|went|became) |as )(?:an? )?(?:\w+ )?(?<!not ){_DIETS}\b
-    (?:{_I}(?:follow|keep|eat|maintain|adhere to|stick to|observe|have)|{_I_AM}(?:on|following)) (?!a diet)(?:[\w,-]+ ){{1,6}}(?:diet|lifestyle|dietary \w+)\b
-    {_I}(?:don't|can't|never|no longer) (?:eat|drink|consume|digest) (?!it\b|th(?:is|at|e)\b|enough|much|any ?more)\w
+    (?:{_I_AM}|{_I}(?:keep|eat|went|became) |as |being )(?:an? )?(?:\w+ )?(?<!not ){_DIETS}\b
+    (?:{_I}(?:follow|keep|eat|maintain|adhere to|stick to|observe|have)|{_I_AM}(?:on|following)) (?!a diet)
+        (?:[\w,-]+ ){{1,6}}(?:diet|lifestyle|dietary \w+)\b
+    {_I}(?:don't|can't|never|no longer) (?:eat|drink|consume|digest|
+        have(?= (?:any )?(?:dairy|gluten|nuts|caffeine|alcohol|sugar|eggs|soy))) (?!it\b|th(?:is|at|e)\b|enough|much|
+        any ?more|right)\w
+    i(?:'d)? (?:rather not|prefer not to|gave up|stopped|quit) (?:eat|drink)(?:ing)?\b
+        (?! (?:it|th\w+|there|here|out|at)\b)
 """)
 _TRADE = one_of(r"""
-    \w+(?:ologist|ician|iatrist|apist)|teacher|nurse|doctor|engineer|developer|programmer|designer|lawyer|attorney|accountant|student
-    manager|analyst|scientist|researcher|professor|writer|journalist|chef|baker|dentist|pharmacist|architect|consultant|paramedic
-    photographer|artist|pilot|driver|farmer|librarian|editor|translator|surgeon|plumber|mechanic|freelancer|founder|director|officer
+    \w+(?:ologist|ician|iatrist|apist)|teacher|nurse|doctor|engineer|developer|programmer|designer|lawyer|attorney
+    accountant|student
+    manager|analyst|scientist|researcher|professor|writer|journalist|chef|baker|dentist|pharmacist|architect|consultant
+    paramedic
+    photographer|artist|pilot|driver|farmer|librarian|editor|translator|surgeon|plumber|mechanic|freelancer|founder
+    director|officer
 """)
 ROLE = cue(rf"""
-    {_I}work as \w|i'm (?:now |currently )?working as \w|my (?:job|occupation|profession|role|job title) is (?!to\b|so\b|\w+ing\b)(?:an?|now) 
-    i(?:'m(?: now| currently| also)?| became|'ve become) an? (?:(?!bit|little|big|huge|terrible|bad|good)[\w-]+ ){{0,3}}{_TRADE}\b(?!')
+    {_I}work as \w|i'm (?:now |currently )?working as \w
+    my (?:job|occupation|profession|role|job title) is (?!to\b|so\b|\w+ing\b)(?:an?|now)\b
+    i(?:'m(?: now| currently| also)?| became|'ve become) an? (?:
+        (?!bit|little|big|huge|terrible|bad|good)[\w-]+ ){{0,3}}{_TRADE}\b(?!'| of (?:history|life))
 """)
 JOB = cue(rf"""
-    (?:{_I}work|i'm (?:now|currently) working|i(?:'ve)?(?: just| recently)? started working)(?: as [\w -]{{1,30}})? (?:at|for) (?!it\b|this|that|night|home|my own|hours|\d|a (?:while|bit|living))\w
-    i(?:'ve| have)?(?: just| recently| now)? (?:moved to|got|started|taken|took|switched to|changed to|landed|accepted|have) a (?:new )?(?:job|position|role) (?:at|with|in|as)\b
+    (?:{_I}work|i'm (?:now|currently) working|i(?:'ve)?(?: just| recently)? started working)
+        (?: as [\w -]{{1,30}})? (?:at|for|in(?= an? (?!hurry|way|team))) (?!it\b|this|that|night|home|my\b|hours|about|
+        \d|a (?:while|bit|living))\w
+    i(?:'ve| have)?(?: just| recently| now)? (?:moved to|got|started|taken|took|switched to|changed to|landed|accepted|
+        have) a (?:new )?(?:job|position|role) (?:at|with|in|as)\b
     my (?:new )?employer is\b
 """)
 HOME = cue(rf"""
-    (?:{_I}live|(?:i'm|we're) (?:now |currently )?(?:based|living)) in (?!fear|hope|the (?:moment|past|present)|a world)\w
-    (?:i|we)(?:'ve| have)?(?: just| recently| now)? (?:moved|relocated) to (?!an?\b|the\b|my\b|another|using)\w
+    (?:{_I}live|(?:i'm|we're) (?:now |currently )?(?:based|living)) in (?!fear|hope|the (?:moment|past|present)|
+        a world)\w
+    (?:i|we(?!(?:'ve| have)? moved))(?:'ve| have)?(?: just| recently| now)? (?:moved|relocated) to (?!an?\b|the\b|my\b|
+        another|using)\w
 """)
 DETAIL = Cue(
-    r"my (?P<subject>pronouns|birthday|time ?zone|native language|first language|blood type|shoe size|favou?rite [a-z]+(?: [a-z]+)?)"
+    r"my (?P<subject>pronouns|birthday|time ?zone|native language|first language|blood type|shoe size|"
+    r"favou?rite [a-z]+(?: [a-z]+)?)"
     r" (?:is|are)\b(?<!part is)(?<!thing is)(?<!one is)"
 )
 AGE = Cue(r"i(?:'m| just turned| turned) \d\d(?: years old|$| (?:and|so|but)\b)")
 
 _AT_HAND = one_of(r"""
-    (?:not )?being\b|(?:it|that|this|these|those|them|you|your|how|what|where|when|the way|him|her|both|either|option|here|there|so|too|as|and|about)\b|$|"_"
-    the (?:\w+ )?(?:first|second|third|last|latter|former|other|one|option|version|plan|approach|suggestion|sound|look(?! (?:and|of (?!th)))|title|\w+ you)\b
-    to (?:ask|say|admit|bother|think|believe|know|hear|see|be (?:a|the|that)|interrupt|break|do (?:it|th))|(?:hearing|seeing) (?:about|that|you|how|the)
+    (?:not )?being\b
+    (?:it|that|this|these|those|them|you|your|how|what|where|when|the way|him|her|both|either|option|here|there|so|too|
+        as|and|about)\b|$|"_"
+    the (?:\w+ )?(?:first|second|third|last|earlier|later|cheaper|latter|former|other|one|option|version|plan|approach|
+        suggestion|sound|look(?! (?:and|of (?!th)))|title|\w+ you)\b
+    to (?:pay|keep (?:it|th|my)|use (?:it|th|my)|ask|say|admit|bother|think|believe|know|hear|see|be (?:a|the|that)|
+        interrupt|break|do (?:it|th))|(?:hearing|seeing) (?:about|that|you|how|the)
 """)
 _GENERAL = rf" (?!{_AT_HAND})"
 _STRONG_TASTE = cue(rf"""
-    {_I}(?:prefer|dislike|hate|loathe|despise|detest|abhor|avoid|favou?r|boycott|shun|steer clear of|stay away from|object to|oppose){_GENERAL}
+    {_I}(?:prefer|dislike|hate|loathe|despise|detest|abhor|avoid|favou?r|boycott|shun|steer clear of|stay away from|
+        object to|oppose){_GENERAL}
     {_I}(?:try|need|have) to (?:avoid|stay away from) (?:any|all|\w+ (?:because|due))
-    {_I}(?:don't|never) {_VERY}(?:like|enjoy|care for|tolerate|believe in|do well (?:with|in)){_GENERAL}(?!the (?!\w+ of))
+    {_I}(?:don't|never) {_VERY}(?:like|enjoy|care for|tolerate|believe in|do well (?:with|in)){_GENERAL}
+        (?!the (?!\w+ of (?!th)))
     {_I}can't (?:stand|bear|tolerate|stomach|abide){_GENERAL}|{_I}refuse to (?!believe|accept|pay|give up|let)
-    {_I}(?:won't|will never) (?:ever )?(?:eat|buy|use|wear|consider|watch|read|play|support|consume|drive|stay|visit|purchase){_GENERAL}(?!the\b)
+    {_I}(?:won't|will never) (?:ever )?(?:eat|buy|shop|fly|use|wear|consider|watch|read|play|support|consume|drive|stay|
+        visit|purchase){_GENERAL}(?!the\b)
     i'd (?:much|always|far) rather\b|{_I}learn (?:best|better|most)\b
     {_I}(?:prioriti[sz]e|insist on|struggle with (?:\w+ ){{0,2}}(?:learning|reading|hearing)){_GENERAL}
-    {_I_AM}(?:not|never) {_VERY}(?:an? (?:\w+ )?fan of|interested in|into|keen on|fond of|comfortable (?:with|in|around)|big on){_GENERAL}(?!the (?!\w+ of))
-    i(?:'ve| have) never (?:liked|enjoyed|been (?:a fan of|into)){_GENERAL}
-    {_I_AM}(?:averse to|opposed to|against|(?:afraid|scared|terrified) of (?!\w+ing)|uncomfortable (?:with|in|around)|only (?:interested in|comfortable|willing))
-    {_I_HAVE}(?:an? |no |zero )(?:[\w-]+ ){{0,2}}(?:aversion|preference|dislike|distaste|fear|objection|hatred|disdain|interest(?<=no interest)|tolerance) (?:to|for|of|in|towards?|against)\b
-    {_I}find (?!(?:that|this|the|your|myself|out|it (?:\w+ )?\w+$)\b)(?:[\w-]+ ){{1,7}}(?:tedious|boring|annoying|distracting|unappealing|stressful|overwhelming|irritating|repulsive|unpleasant|uncomfortable|off-putting|unbearable|unenjoyable|frustrating|ineffective)\b
+    {_I_AM}(?:left-handed|more of an? |(?:not )?an? (?:morning person|night owl|introvert|\w+ learner))
+    {_I_AM}(?:not|never) {_VERY}(?:an? (?:\w+ )?fan of|interested in|into|keen on|fond of|
+        comfortable (?:with|in|around)|big on){_GENERAL}(?!the (?!\w+ of))
+    i(?:'ve| have) (?:never (?:liked|enjoyed|been (?:a fan of|into))|
+        always (?:hated|disliked|preferred|avoided)){_GENERAL}
+    {_I_AM}(?:averse to|opposed to|against|(?:afraid|scared|terrified) of (?!\w+ing)|uncomfortable (?:with|in|around)|
+        only (?:interested in|comfortable|willing))
+    {_I_HAVE}(?:an? |no |zero )(?:[\w-]+ ){{0,2}}(?:aversion|preference|dislike|distaste|fear|objection|hatred|disdain|
+        interest(?<=no interest)|tolerance) (?:to|for|of|in|towards?|against)\b
+    {_I}find (?!(?:that|this|the|your|myself|out|it (?:\w+ )?\w+$)\b)(?:[\w-]+ ){{1,7}}
+        (?:tedious|boring|annoying|distracting|unappealing|stressful|overwhelming|irritating|repulsive|unpleasant|
+        uncomfortable|off-putting|unbearable|unenjoyable|frustrating|ineffective)\b
 """)
 _CONSUME = one_of("""
-    eat|drink|buy|wear|use|watch|read|play|listen|shop|dine|travel|fly|drive|stay|book|cook|purchase|consume|ride|visit|order
+    eat|drink|buy|wear|use|watch|read|play|listen|shop|dine|travel|fly|drive|stay|book|cook|purchase|consume|ride|visit
+    order
     choose|feed|support|attend|take|enjoy|like|consider|smoke|exercise|study|invest|date|keep|opt|participate
 """)
 _HABIT = cue(rf"""
-    {_I}(?:only|exclusively|never|solely|strictly) (?:ever )?{_CONSUME}{_GENERAL}|{_I}don't (?:smoke|drive|drink|fly)(?:$| (?:so|and|but|at all)\b)
+    {_I}(?:only|exclusively|never|solely|strictly) (?:ever )?{_CONSUME}{_GENERAL}
+    {_I}don't (?:smoke|drive|drink|fly)(?:$| (?:so|and|but|at all)\b)
     {_I}don't (?:wear|buy|watch|play|use (?=any|\w+ (?:\w+ )?that)) ?(?!it\b|th\w+\b|much|my\b|a\b)\w
     {_I}(?:always|usually) (?:buy|wear|fly|book|order|choose|travel|drink|eat){_GENERAL}
 """)
 _LIKING = cue(rf"""
-    {_I}(?:like|love|enjoy|adore){_GENERAL}(?!(?:the|an?|all|our|my|every\w*|having|getting|seeing|to|talking|helping)\b)
+    {_I}(?:like|love|enjoy|adore){_GENERAL}(?!(?:the|an?|all|our|my|every\w*|having|getting|seeing|to|talking|
+        helping)\b)
     {_I_AM}(?:an? (?:big |huge )?fan of|passionate about|fond of){_GENERAL}(?!the\b)
 """)
 _SUPPOSED = phrase(r"if|suppose|supposing|imagine|pretend|say|let's say|what if|assuming|when|whenever")
 _REPORTED = phrase(r"said|says|told|tells|wrote|thinks|claims")
 _ABOUT_TALK = phrase(r"you|your|it|this|that|these|those")
-_OPENERS = ("i ", "i'", "my ", "we ", "we'", "due ", "given ", "as a")
+_OPENERS = ("i ", "i'", "my ", "we ", "we'", "due ", "given ", "as a", "being ")
 
 VITAL = phrase(rf"{_CONDITION}|{_AFFLICTED}|{_DIETS}|anaphyla\w+|medication|wheelchair|can't eat")
 
+_NAME = Reading("rule", "user", STATED, "name")
 _ABOUT_ME = (
+    (CALLED, _NAME),
     (NAMED, Reading("fact", "user", STATED, "name")),
     (_HEALTH, Reading("fact", "user", STATED, "health")),
     (_DIET, Reading("preference", "user", STATED, "diet")),
@@ -127,22 +192,25 @@ _ABOUT_ME = (
 def person(text: str, parts: list[str]) -> Reading | None:
     for n, part in enumerate(parts):
         clause = bare(part)
-        if (" me " in clause or clause.startswith(("i ", "i'", "my "))) and CALLED.match(clause):
-            reading = Reading("rule", "user", STATED, "name")
-        elif not (
-            clause.startswith(_OPENERS) or "agree with me" in clause or "gives me" in clause or "give me" in clause
-        ):
-            continue
-        elif not (found := _about_me(" ".join([clause, *parts[n + 1 : n + 3]]), text)):
-            continue
+        if clause.startswith(_OPENERS):
+            reading = _about_me(" ".join([clause, *parts[n + 1 : n + 3]]), text)
         else:
-            reading = found
-        before = " ".join(parts[:n])
-        if _SUPPOSED.match(bare(before)) or _REPORTED.search(before):
-            return None
-        if not PASSING.search(text if reading.kind == "preference" else clause):
-            return reading
+            reading = _done_to_me(clause) if " me" in clause or " my " in clause or " i " in clause else None
+        if reading:
+            before = " ".join(parts[:n])
+            if _SUPPOSED.match(bare(before)) or _REPORTED.search(before):
+                return None
+            if not PASSING.search(text if reading.kind == "preference" else clause):
+                return reading
     return None
+
+
+def _done_to_me(clause: str) -> Reading | None:
+    if CALLED.match(clause):
+        return _NAME
+    if _DISAGREES.match(clause):
+        return Reading("fact", "user", IMPLIED, "health")
+    return Reading("preference", "user", LIKELY) if _VERDICT.match(clause) else None
 
 
 def _about_me(clause: str, text: str) -> Reading | None:

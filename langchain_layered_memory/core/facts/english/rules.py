@@ -1,226 +1,282 @@
 """Standing rules in English: a directive to the assistant, with a sign that it outlasts this turn.
 
 A directive is an imperative, a request ("could you", "I'd like you to") or a demand on the replies
-("answers must"). The sign is a span of time ("from now on"), a quantifier over replies ("each
-answer"), a recurring occasion ("whenever I ask") or the verb itself ("never", "stop", "act as").
+("answers must"). The sign is one of those in `signs`, or lies in the directive itself: "never",
+"act as", a ban on a matter of style.
 """
 
-from langchain_layered_memory.core.facts.cues import IMPLIED, LIKELY, STATED, Cue, cue, one_of, phrase, words
-from langchain_layered_memory.core.facts.english.clauses import PASSING, bare
+from ..cues import IMPLIED, LIKELY, STATED, Cue, Place, cue, one_of, phrase, words
+from .clauses import PASSING, bare
+from .signs import (
+    ANNOUNCED,
+    CONTENT,
+    EVERY_PIECE,
+    EVERY_REPLY,
+    FOR_THE_CHAT,
+    FROM_NOW,
+    LANGUAGE,
+    OCCASION,
+    ONWARD,
+    REPLY,
+    TOPIC,
+)
 
-# What is asked of an assistant. Other verbs are known by the object that follows them.
-_VERBS = words("""
-    abbreviate acknowledge act add address adhere adopt aim alternate answer apologise apologize append apply approach
-    ask assume attach avoid base be begin bold break bring call capitalise capitalize censor challenge check cite
-    clarify close comment communicate compare conclude confirm consider continue convert correct cut default define
-    deliver describe discuss display do double-check draw drop embed emphasise emphasize employ end ensure err exclude
-    explain express favor favour finish flag focus follow format frame give go greet guess handle highlight hold ignore
-    imitate include incorporate indicate insert integrate italicise italicize keep label lead leave let limit link list
-    maintain make mark mention mimic note number offer omit open organise organize output phrase pick point preface
-    prefer prefix present pretend print prioritise prioritize process propose provide push put quiz quote rank rate
-    recommend refer refrain refuse remain remember remind repeat replace reply report respond restate restrict return
-    reveal rhyme round say send separate share show sign simplify skip sound speak specify spell sprinkle start state
-    stay steer stick stop structure substitute suggest summarise summarize swap swear switch tailor take talk tell
-    throw translate treat try type underline use verify warn weave word work wrap write
+# Verbs that say how to answer, and the other things asked of an assistant. The rest are known by their place.
+_MANNER = words("""
+    abbreviate acknowledge address adhere adopt alternate answer apologise apologize append ask assume avoid base
+    begin bold capitalise capitalize censor challenge cite close communicate conclude converse define distinguish
+    emphasise emphasize employ end err exclude favor favour finish flag focus format frame greet highlight imitate
+    include incorporate indicate italicise italicize keep label lead leave limit maintain mark mention mimic nudge
+    number omit phrase preface prefer prefix present prioritise prioritize put quote rate refer refrain relate reply
+    respond restate restrict rhyme round score separate sign skip sound speak specify spell sprinkle stay steer stick
+    structure tailor talk tie treat underline use warn weave word wrap
+""")
+_VERBS = _MANNER | words("""
+    act add aim apply approach attach be break bring call check clarify comment compare confirm consider continue
+    convert correct cut default deliver describe discuss display do double-check draw drop embed ensure explain
+    express follow give go guess handle hold ignore insert integrate let link list make note offer open organise
+    organize output pick play point pretend print process propose provide push quiz rank recommend refuse remain
+    remember remind repeat replace report return reveal say send share show simplify start state stop substitute
+    suggest summarise summarize swap swear switch take tell throw translate try type verify work write
 """)
 _NOT_VERBS = words("""
     a about after against all am among an and any are around as at been before being between both but by can could did
-    during each even ever every felt for found from gave good got great had has have he her here his how i if in into is it
-    just knew like love made me mind more my never no not of on once one or our over said saw she since so such than
+    during each even ever every felt for found from gave good got great had has have he her here his how i if in into is
+    it just knew like love made me mind more my never no not of on once one or our over said saw she since so such than
     thank that the their them then there these they this those though thought through throughout to told took under
     unless until up was we went were what when whenever where whether which while who why will with within without would
-    you your glad happy nice hope wish appreciate cherish enjoy believe given
+    you your every some most many much few other another people everyone everything nothing something anything
+    sometimes today yesterday sure yep wow maybe gotta gonna wanna life it's that's despite unlike as glad happy nice
+    hope wish appreciate cherish enjoy believe given anytime whatever fun cool awesome heard seen
 """)
-_OBJECT_OPENERS = words('a all an any each every everything anything me my the your "_"')
+# "I'd appreciate it if you avoided…"
+_PRESENT = {"kept": "keep", "gave": "give", "wrote": "write", "spoke": "speak", "stuck": "stick", "left": "leave"} | {
+    verb.removesuffix("e") + "ed": verb for verb in _VERBS
+}
+# A word before one of these is a subject, not an imperative.
+_FINITE = words("""
+    is are was were has have had will would can could must should may might shall does did do don't doesn't isn't aren't
+    won't can't of needs need said says wants keeps gets seems goes comes makes only
+""")
 
-_REPLY = one_of("response|answer|repl(?:y|ie)|explanation|output|suggestion|recommendation")
-_PIECE = one_of(f"{_REPLY}|message|sentence|paragraph|turn|interaction|question|quer(?:y|ie)|prompt")
-_CHAT = one_of(
-    "conversation|chat|convo|session|discussion|exchange|dialog(?:ue)?|interaction|thread|talk|time together"
-)
-_YOU_SAY = one_of(
-    "say|write|give|send|produce|generate|provide|suggest|recommend|mention|make|use|share|tell|show|list"
-)
-_CONTENT = one_of(
-    "code|amounts|prices|dates|times|numbers|figures|units|measurements|examples|recipes|citations|totals"
-)
-STYLE = one_of(r"""
-    emojis?|emoticons?|bullets?|bullet(?:ed)? (?:point|list)s?|(?:numbered )?lists|tables|markdown|head(?:ing|er)s|bold|italics
-    jargon|slang|acronyms|abbreviations|contractions|(?:technical|big|long|fancy|complicated) (?:terms|words|language)
+_STYLE = one_of(r"""
+    emojis?|emoticons?|bullets?|bullet(?:ed)? (?:point|list)s?|(?:numbered )?lists|tables|markdown|head(?:ing|er)s|bold
+    italics
+    jargon|slang|acronyms|abbreviations|contractions|words|phrases
+    (?:technical|fancy|complicated|flowery) (?:terms|language)
     disclaimers?|caveats|apologies|pleasantries|preambles?|fluff|filler|small talk|spoilers|swearing|profanity|flattery
     exclamation (?:mark|point)s|(?:em[- ]?)?dashes|semicolons|commas|capital letters|lower ?case|upper ?case|all caps
     passive voice|first[- ]person|metaphors|analogies|follow-up questions|(?:metric|imperial)(?: units)?|plain text
-    the (?:word|phrase|letter|term)s?|(?:british|american|uk|us) (?:english|spelling)
-""")
-LANGUAGE = one_of("""
-    english|chinese|mandarin|cantonese|french|spanish|german|italian|portuguese|japanese|korean|russian|arabic|hindi
-    dutch|swedish|polish|turkish|vietnamese|thai|indonesian|greek|hebrew|ukrainian|danish|norwegian|finnish|czech
+    the (?:word|phrase|letter|term)s?|(?:british|american|uk|us) (?:english|spelling)|ad(?:verb|jective)s|clich[eé]s
+    idioms
 """)
 
-THIS_CHAT = phrase(rf"(?:this|our|the) (?:\w+ )?{_CHAT}")
-_ONWARD = one_of(rf"""
-    from (?:now|here|this (?:point|moment)|today)(?: on(?: out| in)?| onwards?| forwards?)|from now|(?:going|moving) forwards?
-    hence(?:forth|forward)|hereafter|starting (?:now|today|from now|with your next)|in (?:the )?future|for future reference
-    throughout(?=$|,)|for the (?:duration|remainder|rest)(?=$|,)|the (?:whole|entire) time|permanently|from the start to the end
-    (?<!about )(?<!earlier )(?<!discussed )(?<!said )(?<!mentioned )(?:for|in|during|throughout|through|across|over|within) (?:(?:all|the \w+) of )?(?:this|our|the(?= (?:whole|entire|rest|conversation|chat))) (?:\w+ )?{_CHAT}s?
-    (?:for )?the (?:rest|remainder|duration|entirety|course) of (?:this|our|the) (?:\w+ )?{_CHAT}|(?:this|our) (?:whole|entire) {_CHAT}
-    (?:until|till|unless) (?:i (?:\w+ly )?(?:say|tell|ask|request|specify)|told|asked|further notice|otherwise)
-    at all times|at (?:any|no) (?:point|time)|by default|as a (?:general )?rule|under (?:no|any) circumstances?
-    no matter what|regardless of what|whatever i (?:say|ask)|(?:as|while) (?:we|we're) (?:go|talk|chat|continu|proceed|work|discuss|speak)\w*
-""")
-ONWARD = phrase(_ONWARD)
-_EVERY_REPLY = phrase(rf"""
-    (?:every|each|all|(?:in|of|for|from|to) any)(?: single| one)?(?: of)?(?: your| the)?(?: future| following| new)? {_REPLY}s?(?! above| so far| on the)
-    (?:every|each)(?: single)? (?:message|turn)(?! (?:in|from|that is|is)\b)|(?:after|before|with|for) (?:every|each) (?:claim|fact|question|statement)$
-    (?:every|each|all|any)(?: single| one)?(?: of)? your (?:\w+ )?\w+s(?! above| so far)|(?:all|any|each|every)(?: of)? (?:my )?(?:questions?|queries) i
-    (?:all|any|each)(?: of)? my (?:questions|queries|messages|prompts)|(?:every|each|all) (?:sentence|paragraph)s? you
-    your (?:(?!previous|last|earlier|two|past)\w+ )?(?:responses|answers|replies|messages|explanations|outputs)(?! above| so far| were| have been)
-    (?:future|subsequent|later|upcoming|remaining|next few) {_PIECE}s|further {_REPLY}s|per (?:{_REPLY}|message|turn)|one (?:question|step) at a time
-    (?:everything|anything|whatever|what|(?:all|any|every|each)(?: \w+){{1,2}}) (?:that )?you {_YOU_SAY}
-    (?:everything|anything|whatever|(?:every|each|any) \w+) (?:that )?i (?:say|send|paste|write|type|give|share|ask)
-    (?:keep|make|limit|give(?: me)?|provide|format|start|end|begin|write) (?:the |only )?(?:\w+ )?(?:responses|answers|replies)(?! (?:to|for)\b)
-    (?:stay|remain|staying) in character|break character|keep (?:doing|it up) (?:that|this)|(?:every|each) time(?=$|,| so\b)
-""")
-_I_PROMPT = one_of(r"""
-    ask|say|type|send you|give you|tell you|show you|paste|mention|request|name|share|bring up|message you|write "_"|send|give
-    make an? (?:\w+ )?(?:mistake|error)|get (?:\w+ ){1,2}wrong|use (?:the|a) (?:word|wrong)|(?:go|get|drift) off|misspell
-""")
-_ANSWERING = one_of("""
-    answer|respond|reply|explain|giv|recommend|suggest|mention|discuss|list|compar|describ|provid|refer|talk|cit|present
-    summari[sz]|translat|quot|writ|introduc|offer|show|us
-""")
-_OCCASION = phrase(rf"""
-    (?:whenever|(?:every|each|any) ?time)(?: that)? (?:you(?! (?:can|get a|have (?:a|time)|want|like|need|feel))(?:'re)?|we|possible|i(?:'m)? (?:ever )?{_I_PROMPT}(?:ing)?|\w+ (?:\w+ )?(?:comes? up|is mentioned)|they come up)
-    (?:when|if|after|before) i(?:'m)? (?:ever )?{_I_PROMPT}(?:ing)?(?! (?:my|him|her|them|it|that|this|a request)\b)
-    (?:when|if|before|after) you(?:'re)? (?:ever |need to |have to |do )?{_ANSWERING}(?:e|ing)?(?! (?:it|this|that)\b)
-    (?:when|if) you(?:'re)? (?:ever )?(?:not sure|unsure|uncertain|not certain|don't know|in doubt)|if (?:you|i) ever
-    (?:when|whenever|while|before|after) {_ANSWERING}ing(?! (?:it|this|that|the)\b)|when (?:we|we're) (?:talk|discuss)\w*
-    for (?:each|every) (?:\w+ )?(?:i|you) \w+|whenever (?:relevant|appropriate|applicable)
-""")
-
-_YOU_MUST = one_of("""
-    must|should|shall|have to|need to|will|may only|can only|can't|may not|mustn't|shouldn't|are to
-""")
-_REQUEST = one_of(rf"""
+# The opening of a directive: [request] [force] verb.
+_REQUEST = one_of(r"""
     (?:can|could|would|will) (?:you|we)(?: mind)?|(?:would it be|is it) possible (?:for you )?to|do you think you could
-    i(?:'d| will|'ll|'m going to)?(?: \w+ly| also| just| do)? (?:like|love|want|need|expect|prefer|ask|require|request|insist|rather|appreciate|hope|be grateful)(?: it)?(?: if| that| for)? (?:you|us|we)(?:'d| to| could| would| can)?
-    i don't (?:ever )?want you(?: to)?|(?:it|that)(?: would|'d| will|'s| is| helps)(?: \w+){{0,4}} (?:if|that|when|for) you(?: to| could| would| can)?
-    my (?:\w+ ){{0,2}}(?:request|rule|ask|condition|requirement|preference) is (?:that you|for you to|to)
-    you {_YOU_MUST}|you'll|you're (?:not allowed|only allowed|forbidden|required|going|not|never) to|your (?:job|task|role) is to
-    (?:make|be) sure(?: to| that you| you)|ensure(?: that)? you|remember to|don't forget to|try(?: your best)?(?: not)? to|feel free to
-    let's|(?:should|must) you|do(?= (?:keep|use|make|try))
+    i(?:'d| will|'ll|'m going to)?(?: \w+ly| also| just| do)? (?:like|love|want|need|expect|prefer|ask|require|request|
+        insist|rather|appreciate|hope|be grateful)(?: it)?(?: if| that| for)? (?:you|us|we)
+        (?:'d| to| could| would| can)?
+    i(?:'m| was) (?:hoping|wondering if)(?: that)? you(?: can| could| would| will)|i don't (?:ever )?want you(?: to)?
+    (?:it|that)(?: would|'d| will|'s| is| helps)(?: \w+){0,4} (?:if|that|when|for) you(?: to| could| would| can)?
+    my (?:\w+ ){0,2}(?:request|rule|ask|condition|requirement|preference)(?: for \w+ \w+)? is (?:that you|for you to|to)
+    you (?:must|should|shall|have to|need to|will|won't|may only|can only|can't|may not|mustn't|shouldn't)|you'll
+    you're (?:(?:not allowed|only allowed|forbidden|required|going|not|never) )?to|your (?:job|task|role) is to
+    (?:make|be) sure(?: to| that you| you)|ensure(?: that)? you|remember to|don't forget to
+    try(?: your best)?(?: not)? to
+    (?:should|must) you|let's(?: agree (?:that|to))?|feel free to|do(?= (?:keep|use|make|try))
 """)
-_ADVERB = one_of(r"please|kindly|just|also|\w{3,}(?<!rep)(?<!app)(?<!on)ly|maybe|try to|ever|now|then|still|first")
-_FORCE = one_of("always|never|only|don't|didn't|not|no longer")
+_ADVERBS = r"(?:(?:please|kindly|just|also|\w{3,}(?<!rep)(?<!app)(?<!on)ly|maybe|try to|now|then|still|first) )*"
 _OPENING = Cue(
-    rf"(?:{_ONWARD} (?:please )?)?(?P<request>(?:{_REQUEST}(?: |$)(?:{_ADVERB} )*)*)(?:{_ADVERB} )*"
-    rf"(?P<force>{_FORCE}(?: |$))?(?P<ever>(?:ever|always|only) )?(?:{_ADVERB} )*(?P<verb>[\w'-]*) ?(?P<next>\S*)"
+    rf"(?:(?:{FOR_THE_CHAT}|{FROM_NOW}) (?:please )?)?(?P<request>(?:{_REQUEST}(?: |$){_ADVERBS})*){_ADVERBS}"
+    rf"(?P<force>(?:always|never|only|don't|didn't|not|no longer) )?(?P<ever>(?:ever|always|only) )?{_ADVERBS}"
+    r"(?P<verb>[\w'-]*) ?(?P<next>\S*)"
 )
+_FORBIDDING = phrase("can't|won't|not|don't|didn't|mustn't|shouldn't|forbidden|never|no longer")
+
+# Directives in form only: encouragement and set phrases.
 _IDIOM = phrase(r"""
-    never (?:mind|say never|give up|stop|forget|lose|let (?:go|any)|underestimate|too|a|been|again$|know|gets?)
-    always (?:remember|believe|here|there|a|be (?:there|here|yourself|proud)|stay (?:true|positive|strong)|follow your)
-    don't (?:worry|forget|give up|hesitate|let|be (?:afraid|shy|so|too)|get me|know|think|you|ever (?:give up|stop|forget))
-    keep (?:going|up|it up|at|on|pushing|me (?:posted|updated)|in touch)|let me(?! know (?:if|when)(?:ever)? (?:i|you're (?:not|un)))|take care|feel free
-    (?:let's|you (?:should|will|can't|need to|have to)) (?:keep|stay|make|go|do|be|take|remember|continue|work|try)(?! (?:this|our|your|all|the|it|things|every|each)\b)
+    (?:can|will|would) you (?:always|ever|never) (?:tell|know|be|get|see|find)
+    never (?:mind|say never|give up|stop|forget|lose|let (?:go|any)|underestimate|too|again$|know|gets?)
+    always (?:remember(?! (?:to|that i|my))|be (?:there|here|yourself|proud)|stay (?:true|positive|strong)|keep \w+ing|
+        follow your)
+    don't (?:worry|forget(?! to)|give up|hesitate|let (?!me)|be (?:afraid|shy)|get me|know|think|you|
+        ever (?:give up|stop|forget))
+    keep (?:going|up|it up|at|on|pushing|me (?:posted|updated)|in touch)|take care|feel free to (?:reach|call|contact)
+    let me(?! know (?:whenever|every time|each time|any ?time|if (?:i|you're (?:not|un))))
+    let's (?:prioriti[sz]e|catch|meet|hang|get|plan|chat|talk (?:again|soon))
+    (?:let's|you (?:should|will|can't|need to|have to)) (?:keep|stay|make|go|do|be|take|remember|continue|work|try)
+        (?! (?:this|our|your|all|the|it|things|responses|answers|replies|every|each|sure|my|speaking|acting|playing)\b)
 """)
-_DEMANDS = cue(rf"""
-    (?:(?:make sure|ensure|be sure|remember|i (?:ask|request|insist|prefer))(?: that)? )(?:all|each|every|any|your|everything|none|no)\b
-    i(?:'d|'ll| will)?(?: \w+ly| also| only| always| just| don't| never)? (?:like|want|need|expect|prefer|require|appreciate|rather have)(?! to (?!see|have|get|receive|read))(?! (?:how|that|the way|help)\b)\b
-    (?:this|that)(?: rule)? (?:applies|goes|holds)
-    (?:\S+ ){{1,8}}?(?:must|should|shouldn't|has to|have to|needs? to|(?:is|are) (?:to be|banned|forbidden|not allowed|off[- ]limits))\b
-    no (?!problem|worries|one|idea|need|thanks|matter|way|doubt)\w|(?:(?!was|is|the)\S+ ){{1,3}}only\b
+_ONE_THING = cue(r"""
+    (?:help|review|debug|walk|look|figure|recap)\b|(?:provide|give me|show me) (?:an example|some)|(?:work|put) this
+    (?:explain|tell me|show me|describe|summari[sz]e) (?:more|how|why|what)
 """)
-_SPEAKER = Cue(
-    r"(?:(?:i|we|he|she|they|it|there)\b|th(?:is|at)\b(?! (?:rule|applies|goes|holds))|(?:what|how|why|which|who|where)\b)"
-)
-_WISH = Cue(
-    r"i(?:'d|'ll| will)?(?: \w+| don't)? (?:like|want|need|expect|prefer|require|appreciate|rather|ask|request|insist)\b"
-)
-_REPLIES_WANTED = Cue(
-    rf"i(?:'d)?(?: \w+ly| only| always| don't)? (?:prefer|like|want|need|expect|hate|dislike) (?:(?!the|your|th[eo]se|some|to|more|a )[\w-]+,? ){{0,3}}"
-    rf"(?:responses|answers|replies|explanations)\b(?! (?:to(?! be)|for|about|on|from)\b)"
-    rf"|i(?: \w+ly)? (?:like|prefer|hate|don't like|dislike|can't stand) (?:it )?when you|i (?:only|never) want (?:you|to (?:see|hear))\b|i(?: \w+ly)? (?:need|want|prefer) (?:\w+ ){{1,2}}in \w+, (?:never|not)\b"
-)
-_CONTENT_DEMAND = Cue(
-    rf"(?:all )?(?:\w+ )?(?:{_CONTENT}|{_REPLY}s) (?:must|should always|should never|(?:has|have) to|should be)\b"
-)
-_ALL_CONTENT = phrase(rf"all (?:\w+ )?{_CONTENT} (?:in|as|to|with)")
-_STYLE_BAN = Cue(
-    rf"(?:avoid|refrain from) (?:using|mentioning|suggesting|recommending|saying|giving me|asking|starting|ending)\b(?! th(?:is|at|e(?! word| phrase| letter))\b)|(?:avoid|refrain from|no(?: more)?|skip|stop|drop|cut|omit|leave out|stick (?:to|with)|(?:steer clear of|stay away from))"
-    rf"(?: \w+){{0,3}} {STYLE}(?!\w)|(?:use )?{STYLE}(?: \w+)? only\b"
-)
-_FORBIDDING = phrase("can't|not|don't|mustn't|shouldn't|forbidden|never")
-_BANNED = Cue(
-    rf"(?:use|include|add|give|put|write|say|send|respond|answer|reply)(?: \w+){{0,3}} (?:{STYLE}|\"_\")(?!\w)"
-    r"|(?:recommend|suggest|mention|bring up|call me|apologi[sz]e|sugar-?coat|lecture|make (?:things|stuff|anything) up|use any|ask me (?:any|follow))\b(?! it\b)"
-)
-_ROLE = Cue(
-    r"(?:act|behave|role-?play|serve) (?:as|like)\b|pretend (?:to be|(?:that )?you)|(?:play|take on|assume|adopt) the (?:role|persona|part)"
-    r"|(?:talk|speak|explain (?:things|everything|stuff)) (?:to me )?(?:like|as if|as though)\b|be my (?!guest)|refer to yourself"
-    r"|(?:stop|quit) (?!\w*thing)\w+ing(?: (?!for|if|about|and|yourself|th[ei]s)|$)"
-)
-_MANNER = Cue(
-    rf"(?:answer|reply|respond|speak|talk|write|communicate)(?: to me| with me| back)?(?: only| exclusively| solely| strictly) (?:in|with|using)\b|.* (?:in|with) [\w -]{{1,24}} only$"
+_OUTRIGHT = phrase(r"""
+    from now on|for the rest of
+    (?:when|whenever|every time|each time) (?:i ask|you (?:answer|respond|reply|explain|mention))
+    (?:each|every) (?:answer|response|reply)
+""")
+_THIS_THING = phrase(r"""
+    (?:it|this|that|these|those|them)(?! (?:is|are|you|i|conversation|chat|start|simple|short|brief)\b)
+    the (?:above|following|last|previous)
+""")
+
+_PARTICULAR_THING = phrase(r"""
+    on hold|this(?! conversation| chat)|these|those|that one|above|following|last(?! \w+ years)|previous
+    my(?! approval| permission)|our|here|now|again
+    instead$|(?<!no )more|less|it(?! simple| short| brief)|(?<!/)them|the (?:first|second|third|intro\w*|\w+ paragraph)
+""")
+_FORM = phrase(rf"""
+    {_STYLE}|sentences|paragraphs|tone|wording|responses|answers|replies|opinions|praise|compliments|tense|spelling
+""")
+_GET_ON = cue(r"""
+    (?:focus|separate|begin|finish|close|end|talk about|answer me|keep|stay|put|include|use (?:the|an?|.+ to)|
+        skip the)\b(?! (?:things|every|all))
+""")
+_GENERALISING = phrase(r"""
+    every(?:thing)?|each(?! other| day)|any(?:thing|one)?(?! else)|between \w+s|before (?:you \w+|\w+ing)
+    (?:if|when) (?:i|you) (?!can|could|have|need|want|get|do\b|understand|\w+ed\b)\w+
+""")
+
+_NARRATION = ("my ", "our ", "the ", "these ", "can you help", "could you help")
+
+# Directives that last by their own meaning.
+_ROLE = cue(r"""
+    (?:act|acting|behave|role-?play|serve) (?:as|like)\b|pretend (?:to be|(?:that )?(?:you|i))
+    (?:play|take on|assume|adopt) (?:the (?:role|persona|part)|devil)
+    (?:talk|speak|explain (?:things|everything|stuff)) (?:to me )?(?:like|as)\b
+    be (?:my (?!guest)|(?:speak|act|play)ing)|refer to yourself
+    assume (?:that )?i(?: have| know|'m|'ve| don't)\b|treat me (?:as|like)
+""")
+_STOP = Cue(r"(?:stop|quit) (?!\w*thing)\w+ing (?!for\b|if\b|about\b|and\b|yourself|th[ei]s)")
+_IMPATIENT = phrase("and just|(?:just|and) (?:show|give|tell|do)|immediately|already|now$")
+_AGAIN = Cue(r"\S+ (?!me again|again|until).*\b(?:again|anymore|ever)\b")
+_AND_NEVER = Cue(r", (?:always$|(?:and|but) (?:always|never) )")
+_BANNED = cue(rf"""
+    (?:use|include|add|give|put|write|say|send|respond|answer|reply|start|begin|end)(?: \w+){{0,4}} (?:{_STYLE}|"_")
+        (?!\w)
+    (?:recommend|suggest|mention|bring up|apologi[sz]e|sugar-?coat|lecture|patroni[sz]e|repeat (?:what|my|yourself)|
+        use any)\b(?! it\b)
+    (?:give me|show me|include|provide|offer|add) (?:any )?(?!(?:the|an?|me|my|this|these|those|his)\b)(?:\w+ )?\w+s$
+    make (?:things|stuff|anything) up|ask me (?:any|follow|whether|if)|call me (?!back|at|on|if|when)\S
+    give me more than
+""")
+_STYLE_BAN = cue(rf"""
+    (?:avoid|refrain from) (?:using|mentioning|suggesting|recommending|saying|giving me|asking|starting|ending)\b
+        (?! th(?:is|at|e(?! word| phrase| letter))\b)
+    (?:avoid|refrain from|no(?: more)?|skip|drop|cut|omit|leave out|stick (?:to|with)|steer clear of|stay away from)
+        (?: \w+){{0,3}} {_STYLE}(?!\w| (?:were|are|was|is|left|available|can)\b)
+    (?:use )?{_STYLE}(?: \w+)? only\b
+    (?:short|brief|concise|simple) (?:answers|replies|responses|sentences) ?(?:please|only)?$
+    (?:answer|reply|respond|speak|talk|write|communicate|converse)\b.*\b
+        (?:(?:only|exclusively|solely|entirely) (?:in|with|using)\b|(?:in|with) [\w -]{{1,24}} only$)
+""")
+# A verb of manner with a generic object describes a habit: "use examples", but not "use the example".
+_PARTICULAR = one_of(r"""
+    the|an?|my|our|his|her|their|it|th(?:is|at|ese|ose|em)|some|more|less|fewer|\w+er|\d\w*|one|two|three|both|option
+    me|"_"|to|up|out|in|on
+""")
+_HABIT = cue(rf"""
+    (?:use|avoid|cite|prefer|favou?r|prioriti[sz]e|refrain from|stick (?:to|with)|
+        steer clear of) (?!{_PARTICULAR}(?!\w))\w+ \w
+    use .+ (?:for|with) (?:{CONTENT}s|me)\b
+    (?:bold|italici[sz]e|capitali[sz]e|underline|define|spell out|highlight|label|flag) (?:any|all|every|each|key|
+        important|the \w+ of (?:all|any|every))\b
+""")
+_LASTING_WISH = Cue(
+    r"(?:i(?:'d)? (?:want|like|need|expect) you to (?:be (?!more|less|able|aware|specific|sure)|stay|remain|stick|"
+    r"avoid|speak|treat|challenge|correct me)"
+    r"|your (?:job|role) is to|i(?:'d)? (?:prefer|rather)(?: that| it if| if)? you)"
 )
 _HOW_TO_ANSWER = cue(rf"""
-    (?:answer|reply|respond|speak|talk|communicate)(?: to me| with me| me)? (?:{LANGUAGE}|(?:in|using|without|like|as if|as though)\b(?! (?:more|detail|depth|general)))
-    (?:use|keep|maintain|adopt) an? (?:[\w-]+ ){{1,3}}(?:tone|voice|register)\b|keep (?:the|your) (?:tone|language)\b
-    use (?:(?:simple|plain|formal|casual|everyday|gender-neutral|inclusive) (?:language|words|english|terms)|(?:metric|imperial)|(?:british|american) \w+)
-    be (?:\w+ly )?(?:concise|brief|blunt|direct|succinct|terse)\b
+    (?:answer|reply|respond|speak|talk|communicate)(?: to me| with me| me)? (?:{LANGUAGE}|
+        (?:in|using|without|like|as if|as though)\b(?! (?:more|detail|depth|general)))
+    (?:use|keep|maintain|adopt) an? (?:[\w-]+ ){{1,3}}(?:tone|voice|register)\b
+    keep (?:(?:the|your) (?:tone|language)|things(?! \w+ing)|everything)\b
+    use (?:(?:simple|plain|formal|casual|everyday|gender-neutral|inclusive) (?:language|words|english|terms)|metric|
+        imperial|(?:british|american) \w+)
+    be (?:\w+ly )?(?:concise|brief|blunt|direct|succinct|terse)\b|(?:break|explain|write) everything\b
 """)
-_AGAIN = Cue(r"\S+ \S+ (?!me again|again|until).*\b(?:again|anymore|ever)\b")
-_IMPATIENT = phrase("and just|just (?:show|give|tell|do)|and (?:show|give|tell|do)|immediately|already|now$")
-_ALWAYS = Cue(r"always$|.* (?:and|but) (?:always|never) ")
-_THIS_THING = phrase(
-    r"(?:it|this|that|these|those)(?! (?:is|are|you|i|conversation|chat)\b)|the (?:above|following|last|previous)"
-)
-_HELP = words("help review debug walk look figure")
-_ONE_THING = Cue(
-    r"(?:provide|give me|show me) (?:an example|some)|(?:explain|tell me|show me) (?:how|why|what)|(?:work|put) this"
-)
-ANNOUNCED = phrase(r"""
-    (?:one|new|ground|house|my|only|first|another|simple|standing) rules?(?! of)|^rules?(?: \d)?(?=$|,|:)
-    (?:these|some|few|two|three|couple of) (?:rules|guidelines)|rules for (?:you|this|our)|how i(?:'d like| want) (?:you|this|it) to
+
+_PLAIN_STYLE = cue(rf"""
+    (?:don't|never|only|write|use|keep|answer|reply|respond)\b.*\b(?:{_STYLE}|{LANGUAGE}|paragraphs|short|brief)\b
 """)
-# "Do this in every answer" makes a rule of the sentence before it.
-REFERS_BACK = Cue(
-    r"(?:\S+ ){0,4}(?:(?:do|doing|keep|remember|apply|follow|maintain|continue|stick to) (?:this|that|it|these)"
-    r"(?: rules?| instructions?| up| in mind| going)? (?:for|in|through\w*|from|going|until|every|each|at all)"
-    r"|(?:this|that)(?: rule)? (?:applies|goes|holds|should apply) (?:to|for|through\w*|from))\b"
+
+# Demands, which have no imperative.
+_SPEAKER = cue(r"""
+    (?:i|we|he|she|they|it|there|what|how|why|which|who|where)\b|th(?:is|at)\b(?! (?:rule|applies|goes|holds))
+""")
+_MUST = (
+    r"(?:must|should(?! have)|shouldn't|has to|have to|needs? to|can't|"
+    r"(?:is|are) (?:to be|banned|forbidden|not allowed|off[- ]limits))\b"
+)
+_DEMAND = cue(rf"""
+    (?:make sure|ensure|be sure|remember|i (?:ask|request|insist|prefer))
+        (?: that)? (?:all|each|every|any|your|everything|none|no)\b
+    i(?:'d|'ll| will)?(?: \w+ly| also| only| always| just| don't| never)? (?:
+        (?:like|want|need|expect|prefer|require|rather have)\b|(?:love|appreciate) it if)
+        (?! to (?!see|have|get|receive|read)| (?:how|that|the way|help)\b)
+    it(?: would|'d) (?:help|be \w+) if|(?:can|could) (?:your|all|each|every)\b
+    (?:this|that)(?: rule)? (?:applies|goes|holds)
+    (?!(?:i|we|he|she|they|it|there|that|this)\b)(?:(?:\S+ ){{1,8}}?{_MUST}|(?:(?!was|is|the)\S+ ){{1,3}}only\b)
+    no (?!problem|worries|one|idea|need|thanks|matter|way|doubt)\w
+    you're (?:now )?(?:my|an?|the) |(?:short|brief|concise|simple)\b
+""")
+_REPLIES_WANTED = cue(r"""
+    i(?:'d)?(?: \w+ly| only| always| don't)? (?:prefer|like|want|need|expect|hate|dislike|
+        find) (?:(?!the|your|th[eo]se|some|to|more|a )[\w-]+,? ){0,3}(?:responses|answers|replies|explanations)\b
+        (?! (?:to(?! be)|for|about|on|from)\b)
+    my preference is (?:for )?(?:\w+ ){0,2}(?:responses|answers|replies)\b
+    i(?: \w+ly)? (?:like|prefer|hate|don't like|dislike|can't stand) (?:it )?when you
+    i (?:only|never)(?: ever)? want (?:you|to (?:see|hear)|
+        (?:\w+ )?(?:advice|information|suggestions|recommendations|sources|facts))\b
+    i(?: \w+ly)? (?:need|want|prefer) \w+s in \w+, (?:never|not)\b
+""")
+_FORM_DEMAND = Cue(
+    rf"(?:(?:all|any|every|each) (?:\w+ )?{CONTENT}s?|(?!the|my|these|those)(?:\w+ )?(?:{CONTENT}s|{REPLY}s|code)"
+    rf"|your (?:tone|style|language|writing|wording)|anything (?:that|about|involving)(?: \w+){{1,4}}) {_MUST}"
+)
+_WANTS_EVERY = Cue(rf"i(?:'d)? (?:want|like|need) (?:every|each) {CONTENT} (?:in|to|as|with)\b")
+_SAME_DEMAND = Cue(r", (?:(?:and|but|so|because) )?(?:i|we|it|can|could|what|how)\b")
+# A sentence that opens with the span is a rule unless it goes on to tell of someone or something.
+_SETS_THE_CHAT = Cue(
+    rf"(?:{FOR_THE_CHAT}|from (?:now|here|this point) on|(?:going|moving) forward),? "
+    r"(?!(?:i|we|he|she|they|it|there|the|my|our|this|that|was|is|what|how)\b|you (?:\w+ed|said|gave|told)\b)"
 )
 
-POLITE = Cue(
-    r"(?:^|[,;:—–] ?|\b(?:and|but|so|also|on|forward) )(?:(?:can|could|would|will) (?:you|we)|please|would it be|is it possible|do you think you)\b|, (?:ok|okay|alright|deal|got it)$"
-)
+POLITE = cue(r"""
+    (?:^|[,;:—–] ?|\b(?:and|but|so|also|on|forward) )(?:(?:can|could|would|will) (?:you|we|your|all|each|every)|please|
+        would it be|is it possible|do you think you)\b
+    , (?:ok|okay|alright|deal|got it)$
+""")
 TASK = Cue(
-    r"(?:(?:please|now|can you|could you|help me) )*(?:write|draft|compose|create|generate|rewrite|rephrase|summari[sz]e|translate|make|edit)"
-    r" (?:me )?(?:an?|the|this|that|it|my|some|\d+)\b"
+    r"(?:(?:please|now|can you|could you|help me|i want you to|i need you to) )*"
+    r"(?:write|draft|compose|create|generate|rewrite|rephrase|summari[sz]e|translate|make|edit|"
+    r"continue \w+ing) (?:me )?(?:an?|the|this|that|it|my|some|\d+)\b"
 )
 
 
-def rule(text: str, parts: list[str], *, in_task: bool, asked: bool) -> float:
-    """How sure it is that the sentence is a standing rule; 0 if it is none.
-
-    `in_task`: the message has asked for one piece of writing, which a plain "don't…" is then about.
-    `asked`: a question came before this sentence.
-    """
-    occasion = ""
-    stated = False
+def rule(text: str, parts: list[str], place: Place) -> float:
+    """How sure it is that the sentence is a standing rule; 0 if it is none."""
+    lead = ""  # the adverbial clauses before this one: "whenever I ask, "
+    narrating = False
     for n, part in enumerate(parts):
         clause = bare(part)
+        speaks = _SPEAKER.match(clause)
         # In "I get up and check my mail", "check" is no imperative.
-        continues = stated and part.startswith(("and ", "but ")) and "please" not in part
-        if clause and not continues:
+        if clause and (speaks or clause.startswith("you") or not (narrating and part.startswith(("and ", "but ")))):
             rest = ", ".join([clause, *parts[n + 1 :]])
-            if confidence := _directive(clause, rest, occasion, in_task, asked):
+            # "It must be cheap, use little data and…" goes on about "it"; "I'm new, so use…" turns to the assistant.
+            unsure = narrating and not part.startswith(("so ", "please "))
+            confidence = _directive(clause, rest, lead, place)
+            if confidence > LIKELY or (
+                confidence and (speaks or clause.startswith("you") or not unsure or _is_style_rule(clause))
+            ):
                 return 0 if confidence < STATED and PASSING.search(text) else confidence
-        if _SPEAKER.match(clause) or clause.startswith(("my ", "our ", "the ")):
-            stated = True
-        if _SPEAKER.match(clause):
-            occasion = ""
-        else:
-            occasion += clause + ", "
-    return 0
+        narrating = narrating or bool(speaks) or clause.startswith(_NARRATION)
+        lead = "" if speaks else f"{lead}{clause}, "
+    return IMPLIED if _SETS_THE_CHAT.match(text) else 0
 
 
 def is_directive(clause: str) -> bool:
@@ -228,71 +284,96 @@ def is_directive(clause: str) -> bool:
     return bool(found and (found["force"] or found["request"] or found["verb"] in _VERBS or found["verb"] == "no"))
 
 
-def _directive(clause: str, rest: str, occasion: str, in_task: bool, asked: bool) -> float:
+def _directive(clause: str, rest: str, lead: str, place: Place) -> float:
+    """`rest` runs from the clause to the end of the sentence."""
     found = _OPENING.match(clause)
     assert found  # every part of it is optional
     verb, request = found["verb"], found["request"]
+    verb = _PRESENT.get(verb, verb) if request else verb
     force = (found["ever"] or found["force"] or "").strip()
-    known = verb in _VERBS
-    if not (known or request or _could_be_verb(verb, found["next"], force)):
-        return _demand(clause, rest, occasion, in_task)
-    if not verb or (request.startswith("you will") and verb == "be"):
+    if not (verb in _VERBS or request):
+        confidence = _demand(clause, rest, lead, place)
+        if confidence or not _could_be_verb(verb, found["next"]) or (lead and not _signed(lead, "")):
+            return confidence
+        rest = clause  # an unknown verb is believed only with the sign close by
+    if not verb or (force == "not" and not request) or _IDIOM.match(clause):
         return 0
-    if _IDIOM.match(clause):
-        return 0
-    # A request for help is for now, whatever else its sentence goes on to say.
-    for_now = verb in _HELP or (request and _ONE_THING.match(clause, found.start("verb")))
-    span = occasion + (clause if for_now else rest)
-    if for_now and force != "always" and not (ONWARD.search(span) or _OCCASION.search(occasion)):
-        return 0
-    if ONWARD.search(span) or _EVERY_REPLY.search(span):
-        return STATED
-    if (force in ("always", "never", "ever") and (known or verb not in _NOT_VERBS)) or _OCCASION.search(span):
+    action = verb + clause[found.end("verb") :]
+    if force in ("always", "never", "ever") and verb not in _NOT_VERBS:
+        return _signed(lead, rest) or IMPLIED
+    if _ONE_THING.match(action):
+        # A request for help is for now, whatever else its sentence goes on to say.
+        return _signed(lead, "") or (STATED if _OUTRIGHT.search(clause) else 0)
+    if confidence := _signed(lead, rest):
+        return confidence
+    banned = bool(_FORBIDDING.search(clause, 0, found.start("verb")))
+    if _ROLE.match(action) or (_STOP.match(action) and not _IMPATIENT.search(rest)):
         return IMPLIED
-    action = clause[found.start("verb") :]
-    if _ROLE.match(action):
-        return (
-            0
-            if verb == "stop" and (_IMPATIENT.search(rest) or not found["next"] or len(action.split()) < 3)
-            else IMPLIED
-        )
-    if ANNOUNCED.search(occasion) or (known and _ALWAYS.match(rest.rpartition(", ")[2])):
+    if verb in _VERBS and ((banned and _AGAIN.match(action)) or _AND_NEVER.search(rest)):
         return IMPLIED
-    if known and force in ("don't", "not", "no longer") and _AGAIN.match(clause):
-        return IMPLIED
-    if in_task or _THIS_THING.match(found["next"]) or TASK.match(clause):
+    if place is Place.IN_TASK or TASK.match(clause) or (_THIS_THING.match(action, len(verb) + 1) and not lead):
         return 0
-    if (force == "only" and known) or _MANNER.match(action) or _ALL_CONTENT.search(action):
+    if (force == "only" and verb in _VERBS) or (request and _LASTING_WISH.match(clause)):
         return LIKELY
-    banned = force in ("don't", "didn't", "not") or _FORBIDDING.search(request)
+    return LIKELY if verb in _VERBS and _is_general(verb, action, lead, banned, place) else 0
+
+
+def _is_general(verb: str, action: str, lead: str, banned: bool, place: Place) -> bool:
+    """Whether a directive with no sign of lasting is about how to answer at large, not about one thing."""
     if _STYLE_BAN.match(action) or (banned and _BANNED.match(action)):
-        return LIKELY
-    # After a question, "answer in one word" is about that question.
-    return LIKELY if not asked and rest == clause and _HOW_TO_ANSWER.match(action) else 0
-
-
-def _could_be_verb(word: str, following: str, force: str) -> bool:
-    if (
-        word in _NOT_VERBS
-        or not word.isalpha()
-        or word.endswith(("ed", "ing"))
-        or word.endswith("s") != word.endswith("ss")
-    ):
+        return True
+    if verb in _MANNER and lead and _GENERALISING.match(lead):
+        return True
+    if _PARTICULAR_THING.search(action):
         return False
-    return following in _OBJECT_OPENERS or force in ("always", "never", "don't")
+    if EVERY_PIECE.search(lead + action) or (verb in _MANNER and _GENERALISING.search(action)):
+        return True
+    if place is Place.AFTER_QUESTION:
+        return False
+    if (verb in _MANNER or verb == "write" or banned) and _FORM.search(action):
+        return True
+    sets_the_ground = place is Place.BEFORE_QUESTION and verb in _MANNER and not _GET_ON.match(action)
+    return bool(sets_the_ground or _HOW_TO_ANSWER.match(action) or _HABIT.match(action))
 
 
-def _demand(clause: str, rest: str, occasion: str, in_task: bool) -> float:
+def _is_style_rule(clause: str) -> bool:
+    return bool(_STYLE_BAN.match(clause) or _PLAIN_STYLE.match(clause))
+
+
+def _signed(lead: str, rest: str) -> float:
+    """The confidence that the signs of lasting give, in a directive and the clauses that lead to it."""
+    span = lead + rest
+    if ONWARD.search(span) or EVERY_REPLY.search(span) or OCCASION.search(span):
+        span = lead + TOPIC.sub("", rest)
+        if ONWARD.search(span) or EVERY_REPLY.search(span):
+            return STATED
+        if OCCASION.search(span):
+            return IMPLIED
+    return IMPLIED if lead and ANNOUNCED.search(lead) else 0
+
+
+def _could_be_verb(word: str, following: str) -> bool:
+    inflected = word.endswith(("ed", "ing", "s")) and not word.endswith("ss")
+    if word in _NOT_VERBS or inflected or not word.isalpha():
+        return False
+    return bool(following) and following not in _FINITE and not following.endswith("ed")
+
+
+def _demand(clause: str, rest: str, lead: str, place: Place) -> float:
     """A rule with no imperative: "answers must be short", "I want dates in ISO form", "no emojis"."""
     if onward := ONWARD.match(clause):
-        occasion, clause = occasion + onward[0] + ", ", clause[onward.end() :].lstrip()
-    if clause.startswith(("i ", "i'")) and _REPLIES_WANTED.match(rest):
+        lead, clause = f"{lead}{onward[0]}, ", clause[onward.end() :].lstrip()
+    if clause.startswith(("i ", "i'", "my ")) and _REPLIES_WANTED.match(rest):
         return IMPLIED
-    if not _DEMANDS.match(clause) or (_SPEAKER.match(clause) and not _WISH.match(clause)):
+    if not _DEMAND.match(clause):
         return 0
-    span = occasion + rest
-    if ONWARD.search(span) or _EVERY_REPLY.search(occasion + clause):
-        return STATED
-    if _OCCASION.search(occasion + clause) or ANNOUNCED.search(occasion):
-        return IMPLIED
-    return LIKELY if not in_task and (_STYLE_BAN.match(clause) or _CONTENT_DEMAND.match(clause)) else 0
+    if confidence := _signed(lead, _SAME_DEMAND.split(rest, 1)[0]):
+        return confidence
+    if place is Place.IN_TASK:
+        return 0
+    wanted_of_each = (
+        clause.startswith("i")
+        and (EVERY_PIECE.search(clause) or _WANTS_EVERY.match(clause))
+        and not _THIS_THING.search(clause)
+    )
+    return LIKELY if wanted_of_each or _STYLE_BAN.match(clause) or _FORM_DEMAND.match(clause) else 0
