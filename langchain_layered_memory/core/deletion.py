@@ -2,39 +2,47 @@
 
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from .runtime import Runtime
+from . import text_caches
 from .state.audience import WHOLE_SESSION
 from .state.cache import OwnerGone
 from .state.owner import user_of
 from .state.writer import Writer
 from .store import statements as sql
 
+if TYPE_CHECKING:
+    from .runtime import Runtime
 
-def delete_owner(runtime: Runtime, name: str) -> None:
+
+def delete_owner(runtime: "Runtime", name: str) -> None:
     with suppress(OwnerGone), runtime.cache.writing(name, create=False) as writer:
         _delete_rows(writer)
     _remove_traces(runtime, name)
 
 
-def clear_session(runtime: Runtime, owner: str, session: str) -> None:
+def clear_session(runtime: "Runtime", owner: str, session: str) -> None:
     with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
         _delete_session(writer, session, keep_the_users_facts=False)
     _remove_traces(runtime, owner)
 
 
-def expire(runtime: Runtime) -> None:
+def expire(runtime: "Runtime") -> None:
     after = runtime.settings.storage.expire_after
     if after is None or runtime.database.read_only:
         return
     before = time.time() - after.total_seconds()
-    idle = runtime.database.query(sql.IDLE_SESSIONS, before=before)
-    for owner, session, *_ in idle:
-        with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
-            if writer.window(session, WHOLE_SESSION).updated < before:  # Unless it was written to just now.
-                _delete_session(writer, session, keep_the_users_facts=True)
-    if idle:
-        _remove_traces(runtime, *(owner for owner, *_ in idle))
+    owners = set()
+    try:
+        for owner, session, *_ in runtime.database.query(sql.IDLE_SESSIONS, before=before):
+            with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
+                row = writer.transaction.row(sql.SESSION, owner=writer.owner.stamp.id, name=session)
+                if row and row[-1] < before:  # Unless it was written to, or deleted, just now.
+                    _delete_session(writer, session, keep_the_users_facts=True)
+                    owners.add(owner)
+    finally:
+        if owners:
+            _remove_traces(runtime, *owners)
 
 
 def _delete_session(writer: Writer, session: str, keep_the_users_facts: bool) -> None:
@@ -56,8 +64,13 @@ def _delete_rows(writer: Writer) -> None:
     writer.owner.forget()
 
 
-def _remove_traces(runtime: Runtime, *owners: str) -> None:
+def _remove_traces(runtime: "Runtime", *owners: str) -> None:
     for name in owners:
         runtime.cache.discard(name)
-    runtime.settings.count_fixed.cache_clear()  # A system prompt can quote the user.
+    empty_shared_caches(runtime)
     runtime.database.scrub()
+
+
+def empty_shared_caches(runtime: "Runtime") -> None:
+    text_caches.clear()
+    runtime.settings.count_fixed.cache_clear()  # A system prompt can quote the user.

@@ -1,6 +1,8 @@
 """`LayeredMemory`: one for the application."""
 
+import logging
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +24,10 @@ from .store.opening import Target
 from .threads import in_thread
 from .tokens import TokenCounter
 from .usage import Usage
+
+logger = logging.getLogger("langchain_layered_memory")
+
+_LEAST_SECONDS_TO_ERASE = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +92,7 @@ class LayeredMemory:
         self.runtime = Runtime(store, settings, llm, embeddings, on_usage)
         """For the adapters and the command. It may change in any release."""
         self._shelf = Shelf(self.runtime, APPLICATION, None, "application")
+        _opened[id(self)] = self
 
     def __repr__(self) -> str:
         return f"LayeredMemory({self.runtime.database.location!r})"
@@ -155,7 +162,10 @@ class LayeredMemory:
         return summarizing.finish(runtime, deadline) and not runtime.vectors_due
 
     def close(self, timeout: float = 10.0) -> None:
-        """Give background work up to `timeout` seconds, and close the store. What is left resumes on reopening."""
+        """Give background work up to `timeout` seconds, and close the store. What is left resumes on reopening.
+
+        After a deletion this also rewrites a SQLite file, so that no scrap of the text stays in it.
+        """
         runtime = self.runtime
         if runtime.database.closed:
             return
@@ -164,8 +174,15 @@ class LayeredMemory:
         runtime.worker.stop()
         with suppress(StoreError):  # What is not put in force now is stored, and the next turn does it.
             summarizing.wind_up(runtime)
-        runtime.cache.clear()
-        runtime.database.close()
+        try:
+            runtime.database.erase_remains(max(timeout, _LEAST_SECONDS_TO_ERASE))
+        except StoreError as error:
+            logger.warning(
+                "Scraps of deleted text may remain until the next close(), which may need a longer timeout. %s", error
+            )
+        finally:
+            runtime.cache.clear()
+            runtime.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -188,6 +205,15 @@ class LayeredMemory:
     adocuments = in_thread(documents)
     aflush = in_thread(flush)
     aclose = in_thread(close)
+
+
+_opened: weakref.WeakValueDictionary[int, LayeredMemory] = weakref.WeakValueDictionary()
+
+
+def open_memories() -> list[LayeredMemory]:
+    """This process's, oldest first: for an adapter that is restored from saved state and must find its memory."""
+    memories = (reference() for reference in _opened.valuerefs())
+    return [memory for memory in memories if memory and not memory.runtime.database.closed]
 
 
 def _owner_of(user_id: str) -> str:

@@ -1,17 +1,16 @@
 """What all of a memory's sessions share, and the address of one session within it."""
 
-import os
 import threading
-import weakref
 from collections.abc import Callable, Hashable
-from functools import cache
 from typing import Any, NamedTuple
 
+from . import housekeeping
 from .models import Rerank, completion_function, rerank_function
 from .recall.embedder import Embedder
 from .settings import Settings
 from .state.audience import Lens
 from .state.cache import Cache
+from .store import forks
 from .store.opening import Target, open_database
 from .usage import Usage
 from .worker import Worker
@@ -40,20 +39,26 @@ class Runtime:
         self.on_usage = on_usage
         self.database = open_database(target, settings.storage)
         self._start()
-        _watch_forks()
-        _open.add(self)
+        forks.watch(self)
 
     def _start(self) -> None:
         """All that threads share. A forked child has none of its parent's threads, so it starts these afresh."""
-        self.cache = Cache(self.database, self.settings)
+        self.cache = Cache(self.database, self.settings, on_load=lambda: housekeeping.start(self))
         self.worker = Worker()
         self.summaries_due: dict[Hashable, Address] = {}
         """Views whose next summary is unwritten, or not yet in force."""
         self.leases: dict[object, dict[str, object]] = {}
         self.vectors_due: set[str] = set()
-        self.next_sweep = 0.0
+        self.next_sweep = self.next_expiry = 0.0
         self.has_sweeper = False
         self.closing = threading.Event()
+
+    def before_fork(self) -> None:
+        """The parent's threads go on."""
+
+    def after_fork(self, in_child: bool) -> None:
+        if in_child:
+            self._start()
 
     def later(self, key: Hashable, job: Callable[[], None]) -> None:
         """Call with no lock held: without a background worker the job runs here and now."""
@@ -61,30 +66,3 @@ class Runtime:
             self.worker.submit(key, job)
         else:
             job()
-
-
-_open: weakref.WeakSet[Runtime] = weakref.WeakSet()
-_forking: list[Runtime] = []
-
-
-def _before_fork() -> None:
-    # In one order, so that two threads which fork at once cannot wait for each other.
-    for runtime in sorted(_open, key=id):
-        runtime.database.before_fork()
-        _forking.append(runtime)
-
-
-def _after_fork(in_child: bool) -> None:
-    forking, _forking[:] = list(_forking), []
-    for runtime in forking:
-        runtime.database.after_fork(in_child)
-        if in_child:
-            runtime._start()
-
-
-@cache
-def _watch_forks() -> None:
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            before=_before_fork, after_in_parent=lambda: _after_fork(False), after_in_child=lambda: _after_fork(True)
-        )

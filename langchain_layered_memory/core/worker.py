@@ -9,6 +9,16 @@ logger = logging.getLogger("langchain_layered_memory")
 _THREADS = 4
 
 
+def start_thread(name: str, target: Callable[[], None]) -> bool:
+    """False at the interpreter's exit or the limit of threads. The write that asked is committed, and must not fail."""
+    try:
+        threading.Thread(target=target, name=name, daemon=True).start()
+    except RuntimeError as error:
+        logger.warning("Background work is put off: %s", error)
+        return False
+    return True
+
+
 class Worker:
     """Jobs with one key never run together, and a job that is submitted while it runs is run once more."""
 
@@ -25,8 +35,7 @@ class Worker:
                 return
             self._queued[key] = job
             if key not in self._running and self._threads < _THREADS:
-                threading.Thread(target=self._work, name="layered-memory-worker", daemon=True).start()
-                self._threads += 1
+                self._threads += start_thread("layered-memory-worker", self._work)
 
     def has(self, key: Hashable) -> bool:
         with self._changed:
@@ -40,6 +49,7 @@ class Worker:
         with self._changed:
             self.stopped = True
             self._queued.clear()
+            self._changed.notify_all()
 
     def _work(self) -> None:
         while True:

@@ -52,7 +52,8 @@ class Access:
         owner = self.owner
         if stamp == owner.stamp:
             return
-        if owner.stamp.id and stamp[:2] != owner.stamp[:2]:
+        # A version that has gone back means a restored backup, or a failover that lost commits.
+        if owner.stamp.id and (stamp[:2] != owner.stamp[:2] or stamp.version < owner.stamp.version):
             owner.forget()
         if stamp.version:
             rows = transaction.rows(sql.FACTS, owner=stamp.id, after=owner.stamp.version)

@@ -6,7 +6,7 @@ Locks are taken in one order: a user's, the application's, the database's. None 
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..settings import Settings
@@ -22,7 +22,8 @@ class OwnerGone(Exception):
 
 
 class Cache:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, settings: Settings, on_load: Callable[[], None]) -> None:
+        self._on_load = on_load
         self._database = database
         self._settings = settings
         self._lock = threading.Lock()
@@ -75,13 +76,22 @@ class Cache:
         idle_since = time.monotonic() - self._settings.storage.idle_after.total_seconds()
         with self._lock:
             owners = list(self._owners.values())
+        active = []
         for owner in owners:
             if owner.last_used < idle_since:
                 self.discard(owner.name)
-            elif owner.stamp.id:
-                with owner.lock:
-                    if self.stamps(owner.name)[0][:2] != owner.stamp[:2]:
-                        self.discard(owner.name)
+            elif (stamp := owner.stamp).id:
+                active.append((owner, stamp))
+        for start in range(0, len(active), sql.OWNERS_AT_A_TIME):
+            some = active[start : start + sql.OWNERS_AT_A_TIME]
+            names = {f"n{n}": some[n % len(some)][0].name for n in range(sql.OWNERS_AT_A_TIME)}
+            stored = {row[0]: row[1:3] for row in self._database.query(sql.MANY_OWNERS, **names)}
+            for owner, stamp in some:
+                if stored.get(owner.name) not in (stamp[:2], owner.stamp[:2]):
+                    self.discard(owner.name)
+
+    def holds(self, name: str) -> bool:
+        return name in self._owners
 
     def discard(self, name: str) -> None:
         with self._lock:
@@ -99,6 +109,7 @@ class Cache:
             owner = self._owners.get(name)
             if owner is None:
                 owner = self._owners[name] = Owner(name)
+                self._on_load()
             self._owners.move_to_end(name)
             owner.last_used = time.monotonic()
         with owner.lock:
@@ -114,5 +125,9 @@ class Cache:
             if self._owners.get(owner.name) is owner:
                 self.nbytes += size - owner.counted_bytes
                 owner.counted_bytes = size
-            while self.nbytes > self._settings.storage.cache_bytes and len(self._owners) > 1:
-                self.nbytes -= self._owners.popitem(last=False)[1].counted_bytes
+            while self.nbytes > self._settings.storage.cache_bytes:
+                # What one turn needs stays, whatever its size. Else each step of the turn would load it again.
+                oldest = next((name for name in self._owners if name != APPLICATION), None)
+                if oldest is None or len(self._owners) - (APPLICATION in self._owners) == 1:
+                    break
+                self.nbytes -= self._owners.pop(oldest).counted_bytes

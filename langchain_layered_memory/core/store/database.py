@@ -27,20 +27,17 @@ class Statement:
         return self._compiled[dialect.name]
 
 
-class Transaction:
-    def __init__(self, connection: Any, dialect: Dialect) -> None:
-        self._connection = connection
-        self._dialect = dialect
+class Transaction(ABC):
+    """A statement without a result may be sent, and fail, as late as the next read or the commit."""
+
+    @abstractmethod
+    def run_many(self, statement: Statement, values: Iterable[Mapping[str, Any]]) -> None: ...
+
+    @abstractmethod
+    def rows(self, statement: Statement, /, **values: Any) -> list[Row]: ...
 
     def run(self, statement: Statement, /, **values: Any) -> None:
-        self._connection.execute(statement.sql(self._dialect), values)
-
-    def run_many(self, statement: Statement, values: Iterable[Mapping[str, Any]]) -> None:
-        self._connection.cursor().executemany(statement.sql(self._dialect), values)
-
-    def rows(self, statement: Statement, /, **values: Any) -> list[Row]:
-        rows: list[Row] = self._connection.execute(statement.sql(self._dialect), values).fetchall()
-        return rows
+        self.run_many(statement, (values,))
 
     def row(self, statement: Statement, /, **values: Any) -> Row | None:
         rows = self.rows(statement, **values)
@@ -54,6 +51,8 @@ class Database(ABC):
     """Whether tables of the application may stand beside ours."""
     table_names: Statement
     closed = False
+    scrub_is_due = False
+    """Whether the last `scrub` was kept from finishing."""
     _driver_errors: tuple[type[Exception], ...]
 
     def __init__(self, read_only: bool) -> None:
@@ -84,7 +83,11 @@ class Database(ABC):
             raise StoreError("This memory is closed. Open a new LayeredMemory.")
 
     def _explained(self, error: Exception) -> StoreError:
-        return StoreError(f"The store {self.location} failed: {str(error).strip()}")
+        cause = str(error).strip().partition("\n")[0].rstrip(".")  # Further lines may quote a row.
+        return StoreError(f"The store {self.location} failed: {cause}. {self._advice(error)}".strip())
+
+    @abstractmethod
+    def _advice(self, error: Exception) -> str: ...
 
     @abstractmethod
     def _query(self, statement: Statement, values: dict[str, Any]) -> list[Row]: ...
@@ -105,10 +108,8 @@ class Database(ABC):
         """After a delete, remove what copies of it the database lets us reach."""
 
     @abstractmethod
-    def before_fork(self) -> None: ...
-
-    @abstractmethod
-    def after_fork(self, in_child: bool) -> None: ...
+    def erase_remains(self, seconds: float) -> None:
+        """The part of `scrub` that takes too long to do after each delete."""
 
     @abstractmethod
     def close(self) -> None: ...

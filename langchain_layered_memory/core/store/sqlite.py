@@ -1,13 +1,15 @@
 """SQLite, as a file in WAL mode or in memory.
 
-A process has one connection, which its threads take in turn. That also gives them all the same
-`:memory:` database, and lets the connection be closed around a fork, which SQLite's locks cannot survive.
+Threads borrow connections, so a reader waits neither for a writer nor for another reader. A `:memory:` database
+lives in a single connection, which they take in turn. A file's connections are closed around a fork, which
+SQLite's locks cannot survive.
 """
 
+import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,16 +18,36 @@ from sqlalchemy import text
 from sqlalchemy.dialects import sqlite
 
 from ..errors import StoreError
+from . import forks
 from .database import Database, Row, Statement, Transaction
 
 _DIALECT = sqlite.dialect(paramstyle="named")
+_EMPTY_LOG = Statement(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+_IDLE_CONNECTIONS = 4
+# SQLite's own wait backs off to a try in 100 ms, so newcomers keep overtaking whoever has waited longest.
+_TRY_SECONDS = 0.003
+_SCRUB_SECONDS = 1.0
+_LOCKED = "Another writer held its lock for longer than StorageOptions.timeout. Nothing was written."
 _ADVICE = {
-    "SQLITE_NOTADB": "It is not a layered-memory store. Choose another path.",
-    "SQLITE_BUSY": "Another process holds its lock for longer than StorageOptions.timeout. Nothing was written.",
-    "SQLITE_FULL": "Free some space and try again. Nothing was written.",
-    "SQLITE_CANTOPEN": "Check that the path is a file in a folder that you may write to.",
-    "SQLITE_READONLY": "Check that you may write to the file and to its folder.",
+    sqlite3.SQLITE_NOTADB: "It is not a layered-memory store. Choose another path.",
+    sqlite3.SQLITE_CORRUPT: "Restore it from a backup.",
+    sqlite3.SQLITE_BUSY: _LOCKED,
+    sqlite3.SQLITE_FULL: "Free some space and try again. Nothing was written.",
+    sqlite3.SQLITE_IOERR: "Check the disk, its free space and your quota.",
+    sqlite3.SQLITE_CANTOPEN: "Check that the path is a file in a folder that you may write to.",
+    sqlite3.SQLITE_READONLY: "Check that you may write to the file and to its folder.",
 }
+
+
+class _Transaction(Transaction):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def run_many(self, statement: Statement, values: Iterable[Mapping[str, Any]]) -> None:
+        self._connection.executemany(statement.sql(_DIALECT), values)
+
+    def rows(self, statement: Statement, /, **values: Any) -> list[Row]:
+        return self._connection.execute(statement.sql(_DIALECT), values).fetchall()
 
 
 class SQLite(Database):
@@ -38,27 +60,53 @@ class SQLite(Database):
         self.location = str(path or ":memory:")
         self._path = path
         self._timeout = timeout
-        self._lock = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
+        self._idle: list[sqlite3.Connection] = []
+        self._borrowed = 0
+        self._make_locks()
         if path and not read_only:
             _create(path)
+        forks.watch(self)
 
-    def _connected(self) -> sqlite3.Connection:
-        self._check_open()
-        if self._connection is None:
-            connection = sqlite3.connect(
-                self._uri(), timeout=self._timeout, isolation_level=None, check_same_thread=False, uri=True
-            )
-            try:
-                connection.executescript(
-                    f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA query_only = {self.read_only};"
-                    f"PRAGMA journal_size_limit = {2**24}"
-                )
-            except sqlite3.Error:
+    def _make_locks(self) -> None:
+        self._returned = threading.Condition(threading.Lock())
+        self._forking = False
+        self._writing = threading.Lock()  # This process's writers queue here, and only the first polls the file.
+
+    def _borrow(self) -> sqlite3.Connection:
+        with self._returned:
+            while self._forking or (self._borrowed and not self._path):
+                self._returned.wait()
+            self._check_open()
+            self._borrowed += 1
+            if self._idle:
+                return self._idle.pop()
+        try:
+            return self._connect()
+        except BaseException:
+            self._give_back(None)
+            raise
+
+    def _give_back(self, connection: sqlite3.Connection | None) -> None:
+        with self._returned:
+            if connection and (self.closed or len(self._idle) >= _IDLE_CONNECTIONS):
                 connection.close()
-                raise
-            self._connection = connection
-        return self._connection
+            elif connection:
+                self._idle.append(connection)
+            self._borrowed -= 1
+            self._returned.notify_all()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._uri(), timeout=_TRY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        settings = {"synchronous": "NORMAL", "secure_delete": "ON", "journal_size_limit": 2**24}
+        try:
+            for name, value in {**settings, "query_only": self.read_only}.items():
+                _patiently(connection, f"PRAGMA {name} = {value}", self._timeout)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     def _uri(self) -> str:
         if self._path is None:
@@ -68,72 +116,136 @@ class SQLite(Database):
         return f"{self._path.as_uri()}?mode={mode}"
 
     def _query(self, statement: Statement, values: dict[str, Any]) -> list[Row]:
-        with self._lock:
-            return self._connected().execute(statement.sql(_DIALECT), values).fetchall()
+        connection = self._borrow()
+        try:
+            return _patiently(connection, statement.sql(_DIALECT), self._timeout, values)
+        finally:
+            self._give_back(connection)
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
-        with self._lock:
-            connection = self._connected()
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            try:
-                yield Transaction(connection, _DIALECT)
+        deadline, writing = time.monotonic() + self._timeout, self._writing
+        if write and not writing.acquire(timeout=min(self._timeout, threading.TIMEOUT_MAX)):
+            raise StoreError(f"The store {self.location} is locked. {_LOCKED}")
+        try:
+            with self._connection() as connection:
+                if not write:
+                    connection.execute("BEGIN")
+                # Only the first touch of the file can find it locked.
+                first = "BEGIN IMMEDIATE" if write else "PRAGMA schema_version"
+                _patiently(connection, first, deadline - time.monotonic())
+                yield _Transaction(connection)
                 connection.execute("COMMIT")
-            finally:
-                if connection.in_transaction:
-                    connection.execute("ROLLBACK")
+        finally:
+            if write:
+                writing.release()
 
-    def _explained(self, error: Exception) -> StoreError:
-        advice = _ADVICE.get(getattr(error, "sqlite_errorname", ""), "")
-        return StoreError(f"The store {self.location} failed: {error}. {advice}".strip())
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        connection = self._borrow()
+        try:
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        finally:
+            self._give_back(connection)
+
+    def _advice(self, error: Exception) -> str:
+        return _ADVICE.get(_code(error), "")
 
     def prepare_for_writing(self) -> None:
-        # Changing the journal mode ignores the busy timeout, so processes that start together retry.
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                self._connected().execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.Error as error:
-                if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
-                    raise self._explained(error) from error
-                time.sleep(0.01)
+        self.query(Statement(text("PRAGMA journal_mode = WAL")))
 
     def lock_schema(self, transaction: Transaction) -> None:
         """A write transaction already locks the whole file."""
 
     def scrub(self) -> None:
-        # The delete is committed by now. If the log cannot be emptied yet, the next scrub or close does it.
-        with self._lock, suppress(sqlite3.Error):
-            self._connected().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.scrub_is_due = True
+        with suppress(StoreError):  # The delete is committed by now, and this stays due.
+            self.query(Statement(text(f"PRAGMA user_version = {secrets.randbits(30) + 1}")))
+            self.scrub_is_due = not self._empty_log(_SCRUB_SECONDS)
+
+    def _empty_log(self, seconds: float) -> bool:
+        """The log holds earlier versions of pages. It can be emptied only at a moment when nobody is reading it."""
+        deadline = time.monotonic() + seconds
+        while self.query(_EMPTY_LOG)[0][0]:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_TRY_SECONDS)
+        return True
+
+    def erase_remains(self, seconds: float) -> None:
+        """`secure_delete` zeroes a row, but not the copies that it left behind when pages were split or merged.
+
+        Only rewriting the file removes those. `user_version` marks a file that needs it, whichever process deleted.
+        """
+        if self.read_only or not self._path:
+            return
+        deadline = time.monotonic() + seconds
+        with self._connection() as connection:
+            mark = _patiently(connection, "PRAGMA user_version", seconds)
+            if mark == [(0,)] and not self.scrub_is_due:
+                return
+            connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+            try:
+                _patiently(connection, "VACUUM", seconds)
+            finally:
+                connection.set_progress_handler(None, 0)
+        if not self._empty_log(deadline - time.monotonic()):
+            raise StoreError(f"The log of {self.location} cannot be emptied while another process is reading it.")
+        with self.transaction(write=True) as transaction:
+            if transaction.rows(Statement(text("PRAGMA user_version"))) == mark:
+                transaction.rows(Statement(text("PRAGMA user_version = 0")))
 
     def before_fork(self) -> None:
-        self._lock.acquire()
+        self._returned.acquire()
+        self._forking = True
+        self._returned.wait_for(lambda: not self._borrowed)
         if self._path:
             self._disconnect()
 
     def after_fork(self, in_child: bool) -> None:
         if in_child:
-            self._lock = threading.RLock()
+            self._make_locks()
         else:
-            self._lock.release()
+            self._forking = False
+            self._returned.notify_all()
+            self._returned.release()
 
     def close(self) -> None:
-        with self._lock:
+        with self._returned:
             self.closed = True
             self._disconnect()
 
     def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        while self._idle:
+            self._idle.pop().close()
+
+
+def _patiently(connection: sqlite3.Connection, sql: str, seconds: float, values: Mapping[str, Any] = {}) -> list[Row]:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return connection.execute(sql, values).fetchall()
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                raise
+            time.sleep(_TRY_SECONDS / 3)
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _create(path: Path) -> None:
     """Make the file ourselves, so that it, and the log that copies its mode, is its owner's alone."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
+        # Closing a file drops all of the process's locks on it, so no other thread may connect meanwhile.
+        with forks.lock, suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)
     except OSError as error:
         raise StoreError(f"Cannot create the store {path}: {error}. Choose a path that you may write to.") from error

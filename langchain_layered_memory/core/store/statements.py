@@ -37,6 +37,8 @@ def _replacing(*names: str) -> str:
 _owner = _select(owners, "name id epoch version")
 OWNER = Statement(_owner.where(_where(owners, "name")))
 TWO_OWNERS = Statement(_owner.where(owners.c.name.in_([bindparam("name"), bindparam("other")])))
+OWNERS_AT_A_TIME = 100
+MANY_OWNERS = Statement(_owner.where(owners.c.name.in_([bindparam(f"n{n}") for n in range(OWNERS_AT_A_TIME)])))
 ALL_OWNERS = Statement(_owner.order_by(owners.c.name))
 CLAIM_OWNER = _upsert(owners, f"version = {owners.name}.version + excluded.version", "RETURNING id, epoch, version")
 CLAIM_EXISTING_OWNER = Statement(
