@@ -48,7 +48,7 @@ class Shelf:
         if size is not None and check_count(size, "size", 8) <= overlap:
             raise InvalidInputError(f"overlap ({overlap}) must be less than size ({size}).")
         stored = {"text": text, "size": size, "overlap": overlap}
-        digest = fingerprint(f"{size} {overlap} {text}")
+        digest = document_digest(text, size, overlap)
         with self.runtime.cache.reading(self.owner) as access:
             session = self._session_id(access)
             known = self.runtime.database.query(
@@ -101,6 +101,11 @@ class Shelf:
                 writer.transaction.run(statement, owner=owner, key=row[0])
             writer.retire([row[0]])
         return row is not None
+
+
+def document_digest(text: str, size: int | None, overlap: int) -> int:
+    """By which a document that is added again unchanged is known, and not indexed again."""
+    return fingerprint(f"{size} {overlap} {text}")
 
 
 def _text_and_source(document: Any, source: str | None) -> tuple[str, str]:

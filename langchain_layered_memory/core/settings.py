@@ -55,6 +55,7 @@ class Settings:
         # For the application's own text, which is the same on every turn. Users' text stays out of this cache.
         self.count_fixed = lru_cache(maxsize=32)(self.count)
         self._choice = budget
+        self.picks_budget = callable(budget)
         self.budget = resolve_budget("chat" if callable(budget) else budget)
         self.summaries = _option(summaries, SummaryOptions, "summaries")
         self.patterns = _option(facts, FactOptions, "facts").compiled()

@@ -159,7 +159,7 @@ def append(runtime: Runtime, writer: Writer, address: Address, drafts: Sequence[
     window.history_tokens += sum(record.tokens for record in records)
     window.extend(records)
     writer.save_session(window)
-    writer.add_entries([_row(writer, window, each, label) for each, label in zip(drafts, labels, strict=True)])
+    writer.add_entries([entry_row(writer, window, each, label) for each, label in zip(drafts, labels, strict=True)])
     if handling.lock_rules:
         _lock_rules(writer, address.session, drafts)
 
@@ -203,7 +203,7 @@ def _reply_to(served: Served, records: Sequence[Record]) -> Record | None:
     return next((record for record in records if record.position >= since and record.message.role == "assistant"), None)
 
 
-def _row(writer: Writer, window: Window, each: Draft, label: str) -> tuple[Entry, dict[str, Any]]:
+def entry_row(writer: Writer, window: Window, each: Draft, label: str) -> tuple[Entry, dict[str, Any]]:
     record, settings = each.record, writer.settings
     message, offset = record.message, record.time.utcoffset()
     entry = Entry(

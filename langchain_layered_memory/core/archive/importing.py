@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from .. import codec, writing
-from ..content import fingerprint
+from ..documents import document_digest
 from ..errors import InvalidInputError, StoreError
 from ..facts.detect import Statement
 from ..facts.ledger import NOT_SAID, Held, Ledger, Place
@@ -135,7 +135,7 @@ class _OwnerImport:
                 raise InvalidInputError(f"the session's next position is {window.length}, not {record.position}")
             window.length += 1
             window.history_tokens += record.tokens
-        entry, columns = writing._row(self._writer, window, draft, typed(row, "label", str))
+        entry, columns = writing.entry_row(self._writer, window, draft, typed(row, "label", str))
         self._entries.append((entry, {**columns, "branch": branch}))
 
     def _document(self, row: Row) -> None:
@@ -144,7 +144,7 @@ class _OwnerImport:
         size, overlap = row["size"], _number(row, "overlap")
         if size is not None:
             check_count(size, '"size"', max(8, overlap + 1))
-        digest = fingerprint(f"{size} {overlap} {text}")
+        digest = document_digest(text, size, overlap)
         if known := self._transaction.row(sql.DOCUMENT, owner=self._owner.stamp.id, session=session, label=source):
             if known[1] == digest:
                 return
@@ -197,7 +197,7 @@ def _merge_facts(ledger: Ledger, arriving: list[Held]) -> None:
         if known and fact.scope == "user" and fact.status == "in force":
             twin = next((each for each in known.values() if (each.text, each.origin) == (fact.text, fact.origin)), None)
             if twin:
-                ledger._mention(ledger.held[twin.id], held.place, fact.mentioned, fact.text)
+                ledger.mention(ledger.held[twin.id], held.place, fact.mentioned, fact.text)
                 continue
             statement = Statement(fact.text, fact.kind, fact.scope, fact.key, fact.confidence)
             for rival in () if fact.origin == "application" else place(statement, list(known.values())).ends:
@@ -205,4 +205,4 @@ def _merge_facts(ledger: Ledger, arriving: list[Held]) -> None:
                     held = replace(held, fact=replace(fact, status="superseded"), ended_at=nowhere)
                 else:
                     ledger.end(known.pop(rival).id, nowhere, superseded=True)
-        ledger._save(replace(held, order=ledger._next_order))
+        ledger.adopt(held)

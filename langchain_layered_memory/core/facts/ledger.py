@@ -104,7 +104,7 @@ class Ledger:
         self, change: Change, origin: Origin, place: Place, time: datetime, said: str, has_user: bool
     ) -> Fact | None:
         for fact_id in change.mentions:
-            self._mention(self.held[fact_id], place, time, said)
+            self.mention(self.held[fact_id], place, time, said)
         for fact_id in change.ends:
             self.end(fact_id, place, superseded=change.lock is not None)
         if change.lock is None:
@@ -113,6 +113,10 @@ class Ledger:
         lasting = change.lock.scope == "user" or any(self.held[ended].fact.scope == "user" for ended in change.ends)
         statement = replace(change.lock, scope="user" if lasting and has_user else "session")
         return self.add(statement, origin, place, time, change.ends)
+
+    def adopt(self, held: Held) -> None:
+        """Take in a fact from another store, as the newest."""
+        self._save(replace(held, order=self._next_order))
 
     def end(self, fact_id: str, place: Place, *, superseded: bool = False) -> None:
         held = self.held[fact_id]
@@ -155,7 +159,7 @@ class Ledger:
         elif len(echoes) != len(held.echoes):
             self._save(replace(held, echoes=tuple(echoes)))
 
-    def _mention(self, held: Held, place: Place, time: datetime, said: str) -> None:
+    def mention(self, held: Held, place: Place, time: datetime, said: str) -> None:
         echoes = held.echoes
         is_new_session = all(known.session != place.session for known in (held.place, *echoes))
         if is_new_session and held.fact.text in said:

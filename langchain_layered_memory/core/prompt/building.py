@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from .. import housekeeping, summarizing
+from .. import summarizing
 from ..runtime import Address, Runtime
 from ..search import Search
 from ..state.records import Part
@@ -28,7 +28,6 @@ def build(runtime: Runtime, address: Address, request: Request) -> Context:
             window, window.records, window.system, window.layers, window.length, window.history_tokens, in_force
         )
     summarizing.resume(runtime, address, snapshot.layers, may_wait=False)
-    housekeeping.start(runtime)
 
     scene = Scene(snapshot, request, runtime.settings)
     fitter, search = Fitter(scene), Search(runtime, address, stamps)

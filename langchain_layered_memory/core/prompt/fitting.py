@@ -137,6 +137,8 @@ class Fitter:
     def _question_cap(self, tokens: int) -> int:
         """An attachment of the question is never left out."""
         question = self.scene.question
+        if question and self.scene.request.question_whole:
+            return question.part.tokens
         if question and content.attachments(question.message.data):
             attached = question.part.tokens - self._settings.count(question.message.text)
             return max(tokens, int(attached * 1.12) + SHRUNK_RESULT)
@@ -254,9 +256,11 @@ class Fitter:
     def _clip_question(self, layout: Layout, excess: int) -> Plan | None:
         plan, question = layout.plan, self.scene.question
         if question is not None:
-            now = plan.question_cap or question.part.tokens
-            if (cap := self._question_cap(min(now - excess, now * 9 // 10))) < now:
-                return replace(plan, question_cap=cap)
+            size = plan.question_cap or question.part.tokens
+            if (cap := self._question_cap(min(size - excess, size * 9 // 10))) < size:
+                # The facts gave way to keep the question whole. Since that failed, they come back.
+                facts = self._facts(plan, layout.body, self._shares.facts - self.scene.pinned.tokens)
+                return replace(plan, question_cap=cap, facts=plan.facts if plan.question_cap else facts)
         return replace(plan, facts=self._facts(plan, layout.body, 0)) if plan.facts.text else None
 
 

@@ -43,7 +43,7 @@ def recall_for(scene: Scene, layout: Layout, search: Search) -> RecallBlock:
 
     found, found_tokens = Recalled(), 0
     clipped = frozenset(position for position in layout.body.not_whole if position < scene.turn_position)
-    if plan.start or clipped or other_sessions or documents:
+    if left >= _LEAST_WORTHWHILE and (plan.start or clipped or other_sessions or documents):
         recent = tuple(record.message.text for record in scene.past[-_RECENT_MESSAGES:])
         query = Query(scene.question_text, window.id, scene.now.timestamp(), recent, plan.start, clipped)
         candidates = search.rank(query)

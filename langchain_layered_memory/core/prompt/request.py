@@ -24,6 +24,8 @@ class Request:
     budget: BudgetChoice | None = None
     question_apart: bool = False
     """The caller sends the question itself, so memory adds nothing to that message."""
+    question_whole: bool = False
+    """The caller cannot send a clipped question, so one that does not fit is an error."""
     open_ended: bool = False
     """The caller adds messages that memory never sees, so calls at the very end may still get their results."""
     hold: bool = False

@@ -1,11 +1,11 @@
 """Who sees a message. Each message carries marks, and a view sees the messages that share one with it."""
 
 import json
-from functools import lru_cache
 
 from ..content import fingerprint
 from ..messages import SYSTEM_ROLES, Message
 from ..options import View
+from ..text_caches import text_cache
 
 Audience = tuple[str, ...]
 
@@ -42,11 +42,11 @@ class Lens:
 WHOLE_SESSION = Lens(View())
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def audience_to_text(audience: Audience) -> str:
     return json.dumps(audience, separators=(",", ":"))
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def audience_from_text(text: str) -> Audience:
     return tuple(json.loads(text))
