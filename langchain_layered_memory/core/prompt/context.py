@@ -1,13 +1,16 @@
 """A prompt, ready to send."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import codec
 from ..messages import SYSTEM_ROLES
 from ..state.records import Part
 from .explaining import Explainer
 from .report import Report
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 class Context:
@@ -44,3 +47,18 @@ class Context:
 
     def __repr__(self) -> str:
         return f"<Context: {len(self.parts)} messages, {self.tokens} tokens>"
+
+    def __str__(self) -> str:
+        from ..display import terminal
+
+        return terminal.plain(self)
+
+    def __rich__(self) -> "RenderableType":
+        from ..display import terminal
+
+        return terminal.draw(self.report)
+
+    def _repr_html_(self) -> str:
+        from ..display import notebook
+
+        return notebook.draw(self.report)

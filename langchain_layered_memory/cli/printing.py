@@ -1,0 +1,49 @@
+"""Output that the commands share."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+
+from rich import box
+from rich.console import Console, Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from ..core import content
+from ..core.display.outline import visible
+
+
+def console(stderr: bool = False) -> Console:
+    """One that takes text as text."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_json(value: object) -> None:
+    print(
+        json.dumps(
+            value, indent=2, default=lambda other: other.isoformat() if isinstance(other, datetime) else str(other)
+        )
+    )
+
+
+def heading(title: str) -> Text:
+    return Text(f"\n{visible(title)}", "bold underline")
+
+
+def table(titles: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    columns = (Column(title, overflow="fold") for title in titles)
+    drawn = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for row in rows:
+        drawn.add_row(*(cell if isinstance(cell, Text) else Text(visible(str(cell))) for cell in row))
+    return drawn
+
+
+def in_full(messages: Iterable[content.Data]) -> Group:
+    """Each text is indented under its role, so that none can pose as another message."""
+    drawn = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+    for data in messages:
+        others = (f"({block.get('type')})" for block in content.attachments(data))
+        lines = filter(None, [content.text_of(data), *others, *map(content.describe_call, content.calls_of(data))])
+        speaker = f"{data['name']}: " if data.get("name") else ""
+        drawn.add_row(data["role"], Text(visible(speaker + "\n".join(lines))))
+    return Group(heading("The messages as they are sent"), drawn)

@@ -1,0 +1,94 @@
+"""`import` and `export`. A file of messages is read and checked whole before the store is opened."""
+
+import sys
+from pathlib import Path
+
+from ..core import archive
+from ..core.display.outline import counted, visible
+from ..core.errors import InvalidInputError
+from ..core.memory import LayeredMemory
+from ..core.messages import Message
+from ..core.options import StorageOptions
+from ..core.writing import Handling
+from ..evaluation.jsonfile import opened, values
+from ..evaluation.logs import SESSION_KEYS, USER_KEY, Log, logs_in
+from ..evaluation.saved_messages import LOG_FIELDS
+
+Address = tuple[str, str | None]
+
+_ROW_KEYS = frozenset({"messages", "id", USER_KEY, *SESSION_KEYS})
+
+
+def export_store(store: str, file: Path | None, user_id: str | None, force: bool) -> None:
+    if file and file.expanduser().exists() and not force:
+        raise InvalidInputError(f"{file} exists. Choose another name, or replace it with --force.")
+    if file and file.suffix == ".gz":
+        raise InvalidInputError("An export is not compressed. Leave out FILE, and pipe it through gzip.")
+    with LayeredMemory(store, storage=StorageOptions(read_only=True)) as memory:
+        sessions = counted(len(memory.sessions(user_id)), "session")
+        memory.export(file or sys.stdout.buffer, user_id)
+    print(visible(f"Exported {sessions}{f' to {file}' if file else ''}."), file=sys.stderr)
+
+
+def import_file(store: str, path: Path, session_id: str | None, user_id: str | None, budget: int, rules: bool) -> None:
+    with opened(path) as file:
+        first_line = next(filter(str.strip, (line.decode("utf-8-sig", "replace") for line in file)), "")
+        file.seek(0)
+        if archive.is_archive(first_line):
+            if session_id or user_id or not rules:
+                raise InvalidInputError("An export is imported as it is. Leave out --session, --user and --no-rules.")
+            with LayeredMemory(store, max_prompt_tokens=budget) as memory:
+                before = len(memory.sessions())
+                memory.import_(file)
+                print(f"Imported {counted(len(memory.sessions()) - before, 'session')}.")
+            return
+        logs = [log for log in logs_in(values(file.read(), str(path))) if log.messages]
+    if not logs:
+        raise InvalidInputError(f"There are no messages in {path}.")
+    if session_id is not None and all(log.session_id for log in logs):
+        raise InvalidInputError("The file names its own sessions. Leave out --session.")
+    named = _named(logs, Path(path.name.removesuffix(".gz")).stem if session_id is None else session_id, user_id)
+    with LayeredMemory(store, max_prompt_tokens=budget) as memory:
+        new = [(*address, rest) for address, log in named.items() if (rest := _not_stored(memory, address, log))]
+        archive.add_conversations(memory.runtime, new, Handling(summarize=False, lock_rules=rules))
+    _report(logs, new)
+
+
+def _named(logs: list[Log], default_session: str, default_user: str | None) -> dict[Address, Log]:
+    """Further conversations without an id are numbered, so that a file can grow and keep its names."""
+    named: dict[Address, Log] = {}
+    unnamed: dict[str | None, int] = {}
+    for log in logs:
+        if log.user_id and default_user not in (None, log.user_id):
+            raise log.start.error(f"This belongs to the user {log.user_id!r}, not to {default_user!r}.")
+        session_id, user_id = log.session_id, log.user_id or default_user
+        if session_id is None:
+            number = unnamed[user_id] = unnamed.get(user_id, 0) + 1
+            session_id = default_session if number == 1 else f"{default_session}-{number}"
+        if named.setdefault((session_id, user_id), log) is not log:
+            raise log.start.error(f"Another conversation has the id {session_id!r} too. Join them, or rename one.")
+    return named
+
+
+def _not_stored(memory: LayeredMemory, address: Address, log: Log) -> list[Message]:
+    stored = memory.session(*address).stored(0, len(log.messages))
+    if any(old.digest != new.digest for old, new in zip(stored, log.messages, strict=False)):
+        fix = "Give this one another id" if log.session_id else "Choose another with --session"
+        raise log.start.error(f"The session {address[0]!r} exists, with other messages. {fix}. Nothing was imported.")
+    return log.messages[len(stored) :]
+
+
+def _report(logs: list[Log], new: list[tuple[str, str | None, list[Message]]]) -> None:
+    added = sum(len(messages) for *_, messages in new)
+    known = sum(len(log.messages) for log in logs) - added
+    where = f"the session {new[0][0]!r}" if len(new) == 1 else counted(len(new), "session")
+    imported = f"Imported {counted(added, 'message')} into {where}." if new else "Nothing new."
+    print(visible(imported + (f" The store had {counted(known, 'message')} of the file already." if known else "")))
+    left_out = {key for log in logs if log.row for key in log.row.value} - _ROW_KEYS
+    unused = {key for log in logs for each in log.messages for key in (each.native or {}).get(LOG_FIELDS, ())}
+    for fields, note in (
+        (left_out, "Rows' fields that were not imported: {}."),
+        (unused, 'Messages\' fields that are stored but not used: {}. A date is read from "time" alone.'),
+    ):
+        if fields:
+            print(visible(note.format(f"{', '.join(sorted(fields)):.200}")), file=sys.stderr)

@@ -1,0 +1,65 @@
+"""A replay as a figure. Importing this module needs matplotlib."""
+
+import os
+from pathlib import Path
+
+from ..core.display.outline import visible
+from ..core.errors import InvalidInputError, MissingExtraError
+from .results import Replay
+
+try:
+    from matplotlib.axes import Axes
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+except ImportError as error:
+    raise MissingExtraError("A plot", "notebooks") from error
+
+_SCORES = {"Key facts": "key_fact_retention", "Rules": "rule_retention", "Answers, F1": "answer_f1"}
+
+
+def check_format(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise InvalidInputError(f"A plot's file name ends in .png, .svg or .pdf, and {path} does not.")
+
+
+def plot(replay: Replay, path: str | os.PathLike[str] | None) -> Figure:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    panels = figure.subplots(1, 2)
+    _tokens(panels[0], replay)
+    _scores(panels[1], replay)
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+    several = len({result.max_prompt_tokens for result in replay.results} - {None}) > 1
+    labels = [
+        f"{each.name}, {each.max_prompt_tokens:,}" if several and each.max_prompt_tokens else each.name
+        for each in replay.results
+    ]
+    legend = figure.legend(panels[0].lines, map(visible, labels), loc="outside lower center", ncols=4, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    if path is not None:
+        check_format(path)
+        figure.savefig(path, dpi=120)
+    return figure
+
+
+def _tokens(panel: Axes, replay: Replay) -> None:
+    for index, result in enumerate(replay.results):
+        tokens = max(result.tokens_by_turn, key=len)
+        panel.plot(range(1, len(tokens) + 1), tokens, color=f"C{index}", linewidth=1.2)
+    which = ", longest conversation" if len(replay.conversations) > 1 else ""
+    panel.set(title=f"Prompt tokens{which}", xlabel="Turn", ylim=(0, None))
+    panel.yaxis.set_major_formatter("{x:,.0f}")
+
+
+def _scores(panel: Axes, replay: Replay) -> None:
+    scores = {label: name for label, name in _SCORES.items() if getattr(replay.results[0], name) is not None}
+    width = 0.8 / len(replay.results)
+    for index, result in enumerate(replay.results):
+        places = [place - 0.4 + (index + 0.5) * width for place in range(len(scores))]
+        bars = panel.bar(places, [getattr(result, name) for name in scores.values()], width, color=f"C{index}")
+        panel.bar_label(bars, fmt=lambda share: f"{share * 100:.0f}", fontsize=8)
+    panel.set(title="Retained" if scores else "No questions or rules to score", ylim=(0, 1.08))
+    panel.set_xticks(range(len(scores)), list(scores))
+    panel.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,138 @@
+"""Ways to turn a growing conversation into prompts. All count tokens alike, and all keep the system prompt."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..core.counting import REPLY_FRAMING, message_tokens
+from ..core.errors import InvalidInputError
+from ..core.memory import LayeredMemory
+from ..core.messages import SYSTEM_ROLES, Message
+from ..core.options import Budget
+from ..core.recall.splitting import split
+from ..core.state.records import Part
+from ..core.tokens import TokenCounter
+from .prices import Traffic
+
+_DOCUMENT_PASSAGE_TOKENS = 200
+# The summary may take most of the budget, and the rest holds the turns that it has yet to read.
+_SUMMARY_ALONE = Budget(window=0.95, keep=0.1, summary=0.65, facts=0, recall=0, documents=0)
+
+
+class Prompt(NamedTuple):
+    parts: list[Part]
+    tokens: int
+
+
+class Strategy(ABC):
+    """One conversation's memory."""
+
+    @abstractmethod
+    def add(self, messages: Sequence[Message]) -> None: ...
+
+    @abstractmethod
+    def prompt(self, question: str | None = None) -> Prompt:
+        """For a question, which is not stored, or else for the reply to what was added last."""
+
+    def add_document(self, text: str, source: str) -> None:
+        """With no place for documents, they are pasted in: in passages, so that a window holds as much as fits."""
+        self.add([Message({"role": "user", "content": part}) for part in split(text, _DOCUMENT_PASSAGE_TOKENS)])
+
+    def settle(self) -> None:
+        """Finish what would go on in the background before the next turn."""
+        return
+
+    def close(self) -> None:
+        return
+
+
+class Window(Strategy):
+    """As many of the newest messages as fit, from a user's message on. With no budget, the full history."""
+
+    def __init__(self, budget: int | None, count: TokenCounter) -> None:
+        self._budget = budget
+        self._count = count
+        self._system: list[Part] = []
+        self._parts: list[Part] = []
+        self._tokens_before = [0]
+
+    def add(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            part = self._part(message)
+            if message.role in SYSTEM_ROLES:
+                self._system = [part]
+            else:
+                self._parts.append(part)
+                self._tokens_before.append(self._tokens_before[-1] + part.tokens)
+
+    def prompt(self, question: str | None = None) -> Prompt:
+        asked = [] if question is None else [self._part(Message({"role": "user", "content": question}))]
+        total = self._tokens_before[-1] + sum(part.tokens for part in self._system + asked) + REPLY_FRAMING
+        start = 0
+        if self._budget is not None and total > self._budget:
+            start = self._start(total - self._budget, may_be_empty=bool(asked))
+        return Prompt([*self._system, *self._parts[start:], *asked], total - self._tokens_before[start])
+
+    def _start(self, excess: int, may_be_empty: bool) -> int:
+        """The turn under way is sent whole even if it is over budget, since a window cannot shorten it."""
+        length = len(self._parts)
+        first = min(bisect_left(self._tokens_before, excess), length)
+        places = (*range(first, length), *(() if may_be_empty else reversed(range(first))))
+        return next((at for at in places if self._parts[at].data["role"] == "user"), length if may_be_empty else 0)
+
+    def _part(self, message: Message) -> Part:
+        data = message.sendable()
+        return Part(data, message_tokens(data, self._count))
+
+
+class Layered(Strategy):
+    def __init__(self, options: Mapping[str, Any], summarizer: Traffic) -> None:
+        try:
+            self._memory = LayeredMemory(":memory:", **options)
+        except TypeError as error:
+            raise InvalidInputError(f"A setting holds keywords of LayeredMemory: {error}.") from None
+        self._chat = self._memory.session("replay")
+        runtime = self._memory.runtime
+        if runtime.complete:
+            runtime.complete = _metered(runtime.complete, summarizer, runtime.settings.count)
+
+    def add(self, messages: Sequence[Message]) -> None:
+        self._chat.add(messages)
+
+    def prompt(self, question: str | None = None) -> Prompt:
+        context = self._chat.context(None if question is None else {"role": "user", "content": question})
+        return Prompt(context.parts, context.tokens)
+
+    def add_document(self, text: str, source: str) -> None:
+        self._chat.add_document(text, source)
+
+    def settle(self) -> None:
+        self._memory.flush()
+
+    def close(self) -> None:
+        self._memory.close()
+
+
+class SummaryOnly(Layered):
+    """The same summarizer, with the facts and recall turned off."""
+
+    def __init__(self, options: Mapping[str, Any], summarizer: Traffic) -> None:
+        super().__init__({**options, "budget": _SUMMARY_ALONE, "lock_rules": False}, summarizer)
+
+    add_document = Strategy.add_document
+
+
+def _metered(complete: Callable[[str], str], traffic: Traffic, count: TokenCounter) -> Callable[[str], str]:
+    def call(prompt: str) -> str:
+        traffic.calls += 1
+        try:
+            reply = complete(prompt)
+        except Exception:  # Whatever the model raises is only counted here; the memory deals with it.
+            traffic.failures += 1
+            raise
+        traffic.sent += count(prompt)
+        traffic.written += count(reply)
+        return reply
+
+    return call
