@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from .core.prompt.context import Context as Context
     from .core.session import Session as Session
     from .core.usage import Usage as Usage
+    from .evaluation.prices import Prices as Prices
+    from .evaluation.replaying import replay as replay
+    from .evaluation.results import Replay as Replay
+    from .evaluation.sample import sample_conversation as sample_conversation
     from .history import LayeredChatMessageHistory as LayeredChatMessageHistory
     from .middleware import LayeredMemoryMiddleware as LayeredMemoryMiddleware
     from .retriever import LayeredMemoryRetriever as LayeredMemoryRetriever
@@ -38,6 +42,10 @@ _NAMES_BY_MODULE = {
     "core.prompt.context": "Context",
     "core.session": "Session",
     "core.usage": "Usage",
+    "evaluation.prices": "Prices",
+    "evaluation.replaying": "replay",
+    "evaluation.results": "Replay",
+    "evaluation.sample": "sample_conversation",
     "history": "LayeredChatMessageHistory",
     "middleware": "LayeredMemoryMiddleware",
     "retriever": "LayeredMemoryRetriever",
