@@ -55,7 +55,7 @@ def mark_breakpoint(messages: list[BaseMessage], context: Context, rest_of_reque
     in_tool_loop = bool(messages) and isinstance(messages[-1], ToolMessage)
     for message in reversed(messages if in_tool_loop else messages[: context.stable_parts]):
         body = message.content
-        blocks = [{"type": "text", "text": body}] if isinstance(body, str) else body
+        blocks: list[Any] = [{"type": "text", "text": body}] if isinstance(body, str) else body
         last = blocks[-1] if blocks else None
         # The integration rebuilds the blocks of a "v1" message, and the mark would be lost.
         keeps_mark = message.response_metadata.get("output_version") != "v1"

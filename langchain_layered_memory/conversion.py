@@ -41,6 +41,7 @@ _CLASSES: dict[str, type[BaseMessage]] = {
     "function": FunctionMessage,
     "chat": ChatMessage,
 }
+_FIELDS = {kind: frozenset(cls.model_fields) for kind, cls in _CLASSES.items()}
 _TYPES = {"user": "human", "assistant": "ai", "system": "system", "developer": "system", "tool": "tool"}
 _ROLES = {"human": "user", "ai": "assistant", "function": "tool", **{role: role for role in _TYPES}}
 _DEVELOPER = "__openai_role__"
@@ -162,6 +163,7 @@ def _data_of(fields: Data) -> tuple[Data, blocks.Layout | None]:
 
 
 def _calls_of(fields: Data) -> list[Data]:
+    calls: list[tuple[Any, Any, Any]]
     calls = [(call.get("id"), call["name"], content.as_json(call["args"])) for call in fields["tool_calls"]]
     calls += [(call.get("id"), call.get("name"), call.get("args")) for call in fields["invalid_tool_calls"]]
     if not calls and isinstance(legacy := fields["additional_kwargs"].get("function_call"), dict):
@@ -208,9 +210,6 @@ def _is_default(kind: str, key: str, value: Any) -> bool:
     if key == "status":
         return bool(value == "success")
     return not value and key in _FIELDS[kind] and (value is None or key not in ("artifact", "role"))
-
-
-_FIELDS = {kind: frozenset(cls.model_fields) for kind, cls in _CLASSES.items()}
 
 
 def _native_of(message: Message) -> Data:

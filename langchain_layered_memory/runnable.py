@@ -14,8 +14,7 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import ConfigurableFieldSpec, Runnable, RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
 from langchain_core.runnables.utils import get_unique_config_specs
-from langchain_core.utils.pydantic import create_model_v2
-from pydantic import BaseModel
+from langchain_core.utils.pydantic import TypeBaseModel, create_model_v2
 
 from .chains import Chain
 from .chat_models import mark_breakpoint
@@ -30,7 +29,7 @@ from .core.session import Session
 from .core.settings import BudgetChoice
 from .identity import OnContext, check_memory, session_of
 from .replies import joined, reply_in
-from .resent import ResentHistories
+from .resent import resent_to_core
 
 # Stands for the question while the template is measured.
 _QUESTION = "\ue000"
@@ -89,7 +88,6 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
         self._budget = budget
         self._cache_breakpoint = cache_breakpoint
         self._on_context = on_context
-        self._resent = ResentHistories()
 
     @property
     def config_specs(self) -> list[ConfigurableFieldSpec]:
@@ -107,13 +105,13 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
     def OutputType(self) -> Any:
         return self.runnable.OutputType
 
-    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+    def get_input_schema(self, config: RunnableConfig | None = None) -> TypeBaseModel:
         if self.input_messages_key is None:
             return super().get_input_schema(config)
         fields = {self.input_messages_key: (str | BaseMessage | Sequence[BaseMessage], ...)}
         return create_model_v2(self.get_name("Input"), field_definitions=fields)
 
-    def get_output_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+    def get_output_schema(self, config: RunnableConfig | None = None) -> TypeBaseModel:
         return self.runnable.get_output_schema(config)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
@@ -164,7 +162,7 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
         key = self._input_key(input)
         asked = input if key is None else input[key]
         given = _messages_in(asked)
-        converted = self._resent.to_core(session, given)
+        converted = resent_to_core(session, given)
         # A list that holds earlier replies is history that the caller resends.
         known = next((end for end in range(len(given) - 1, 0, -1) if isinstance(given[end - 1], AIMessage)), 0)
         if known:

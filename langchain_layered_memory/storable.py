@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 _MAX_DEPTH = 80
@@ -31,8 +32,6 @@ def storable(value: Any, within: tuple[int, ...] = ()) -> Any:
         return storable(dict(value), within)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: storable(getattr(value, field.name), within) for field in dataclasses.fields(value)}
-    if callable(as_list := getattr(value, "tolist", None)) and not isinstance(
-        value, type
-    ):  # The text of an array is abridged.
-        return storable(as_list(), within)
+    if isinstance(value, (np.ndarray, np.generic)):  # The text of an array is abridged.
+        return storable(value.tolist(), within)
     return value if isinstance(value, (int, float)) else str(value)
