@@ -6,7 +6,6 @@ Token counts, index data and vectors are left out: they are made again from the 
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from pathlib import Path
 
 from .. import codec
 from ..errors import InvalidInputError
@@ -15,6 +14,7 @@ from ..state.owner import APPLICATION, user_of
 from ..state.records import stored_time
 from ..store import statements as sql
 from ..store.database import Database, Transaction
+from ..store.opening import absolute
 from . import lines
 from .lines import File, Row
 
@@ -24,7 +24,7 @@ _ROWS_AT_A_TIME = 200
 def export(database: Database, file: File, owner: str | None) -> None:
     if isinstance(file, (str, os.PathLike)):
         store_files = {database.location + suffix for suffix in ("", "-wal", "-shm")}
-        if str(Path(file).expanduser().resolve()) in store_files:
+        if str(absolute(file)) in store_files:
             raise InvalidInputError(f"{file} is the store itself. Export to another path.")
     names = [owner] if owner else [name for name, *_ in database.query(sql.ALL_OWNERS)]
     with closing(_rows(database, names)) as rows:  # A failed write must not leave the snapshot open.

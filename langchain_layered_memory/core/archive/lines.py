@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from .. import codec
 from ..errors import InvalidInputError
+from ..store.opening import absolute
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 Row = dict[str, Any]
@@ -29,7 +30,7 @@ def is_archive(first_line: str) -> bool:
 def write(file: File, rows: Iterable[Row]) -> None:
     try:
         if isinstance(file, (str, os.PathLike)):
-            with _replacing(Path(file).expanduser().resolve()) as opened:
+            with _replacing(absolute(file)) as opened:
                 opened.writelines(_lines(rows))
         elif isinstance(file, (io.RawIOBase, io.BufferedIOBase)):
             file.writelines(_lines(rows))

@@ -110,7 +110,7 @@ class Access:
             while rows := transaction.rows(
                 sql.INDEX_ENTRIES, owner=owner.stamp.id, after=owner.indexed_version, limit=_ROWS_AT_A_TIME
             ):
-                owner.add_to_index(owner.index, self._entries(transaction, rows))
+                self._add_to_index(owner.index, self._entries(transaction, rows))
                 owner.indexed_version = rows[-1][0]
                 if len(rows) < _ROWS_AT_A_TIME:
                     break
@@ -138,34 +138,35 @@ class Access:
         window.length = length
 
     def _entries(self, transaction: Transaction, rows: list[Row]) -> list[Entry]:
-        recipe = self.settings.recipe
+        outdated = [row[0] for row in rows if row[-1] != self.settings.recipe]
+        remade = self._prepare_again(transaction, outdated) if outdated else {}
         return [
-            Entry(
-                key,
-                session,
-                position,
-                kind,
-                label if made_by == recipe else self.settings.mask_derived(label),
-                time,
-                utc_offset,
-                audience_from_text(audience),
-                prepared if made_by == recipe else self._prepare_again(transaction, key, kind),
-            )
-            for key, session, position, kind, label, time, utc_offset, audience, prepared, made_by in rows
+            Entry(key, session, position, kind, label, time, offset, audience_from_text(marks), remade.get(key, data))
+            for key, session, position, kind, label, time, offset, marks, data, _ in rows
         ]
 
-    def _prepare_again(self, transaction: Transaction, key: int, kind: str) -> bytes:
-        [(body,)] = transaction.rows(sql.ENTRY_BODY, owner=self.owner.stamp.id, key=key)
-        prepared = prepare_body(body, kind, self.settings)
-        self.owner.prepared_again.append((key, prepared))
-        return prepared
+    def _prepare_again(self, transaction: Transaction, keys: list[int]) -> dict[int, bytes]:
+        settings, remade, said = self.settings, {}, {}
+        for key, kind, body in transaction.rows(
+            sql.OUTDATED_ENTRIES, owner=self.owner.stamp.id, first=keys[0], last=keys[-1], recipe=settings.recipe
+        ):
+            if kind == "document":
+                remade[key] = prepare_document(codec.decode(body), settings)
+            else:
+                said[key] = settings.mask_derived(Message.decode(body).said)
+        remade.update(zip(said, prepare(list(said.values())), strict=True))
+        if not self._database.read_only:
+            self.owner.prepared_again += remade.items()
+        return remade
 
-
-def prepare_body(body: bytes, kind: str, settings: Settings) -> bytes:
-    """The index data of a stored message or document."""
-    if kind != "document":
-        return prepare([settings.mask_derived(Message.decode(body).said)])[0]
-    return prepare_document(codec.decode(body), settings)
+    def _add_to_index(self, index: Index, entries: list[Entry]) -> None:
+        # Masked here, since a document's stored label is its source, and a message's may be older than the mask.
+        owner, labels = self.owner, {entry.label for entry in entries if entry.label}
+        if masked := {label: shown for label in labels if (shown := self.settings.mask_derived(label)) != label}:
+            entries = [entry._replace(label=masked.get(entry.label, entry.label)) for entry in entries]
+        index.extend(entries)
+        owner.sessions_indexed.update(entry.session for entry in entries)
+        owner.has_documents = owner.has_documents or any(entry.position < 0 for entry in entries)
 
 
 def prepare_document(

@@ -7,11 +7,12 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from ..errors import StoreError
 from ..settings import Settings
 from ..store import statements as sql
-from ..store.database import Database, Transaction
+from ..store.database import LOCKED, Database, Transaction
 from .access import Access
 from .owner import APPLICATION, Owner, Stamp, random_id
 from .writer import Writer
@@ -46,11 +47,13 @@ class Cache:
                 with access.snapshot():
                     pass
             yield access
+            if owner.prepared_again:  # Nobody may ever write here again, as with the application's documents.
+                self._store_prepared(owner)
 
     @contextmanager
     def writing(self, name: str, *, keys: int = 1, create: bool = True) -> Iterator[Writer]:
         """One transaction, which may add up to `keys` entries."""
-        with self._holding(name) as owner:
+        with self._holding(name, min(self._settings.storage.timeout, threading.TIMEOUT_MAX)) as owner:
             try:
                 with self._database.transaction(write=True) as transaction:
                     writer = self.claim(owner, transaction, keys, create)
@@ -59,6 +62,16 @@ class Cache:
             except BaseException:
                 owner.forget()  # The cache may hold what was rolled back.
                 raise
+
+    def _store_prepared(self, owner: Owner) -> None:
+        remade, owner.prepared_again = owner.prepared_again, []
+        common = {"of_owner": owner.stamp.id, "new_recipe": self._settings.recipe}
+        # The read has succeeded, and what it remade is only a cache.
+        with suppress(StoreError), self._database.transaction(write=True) as transaction:
+            transaction.row(sql.CLAIM_EXISTING_OWNER, owner_name=owner.name, step=0)
+            transaction.run_many(
+                sql.SAVE_PREPARED, ({**common, "of_key": key, "new_prepared": data} for key, data in remade)
+            )
 
     def claim(self, owner: Owner, transaction: Transaction, keys: int, create: bool = True) -> Writer:
         """Raise the owner's version, which keeps other writers out until the transaction ends."""
@@ -104,7 +117,7 @@ class Cache:
             self.nbytes = 0
 
     @contextmanager
-    def _holding(self, name: str) -> Iterator[Owner]:
+    def _holding(self, name: str, timeout: float = -1) -> Iterator[Owner]:
         with self._lock:
             owner = self._owners.get(name)
             if owner is None:
@@ -112,11 +125,15 @@ class Cache:
                 self._on_load()
             self._owners.move_to_end(name)
             owner.last_used = time.monotonic()
-        with owner.lock:
+        if not owner.lock.acquire(timeout=timeout):
+            raise StoreError(f"The store {self._database.location} is busy. {LOCKED}")
+        try:
+            yield owner
+        finally:
             try:
-                yield owner
-            finally:
                 self._account(owner)
+            finally:
+                owner.lock.release()
 
     def _account(self, owner: Owner) -> None:
         # An owner dropped while in use does no harm: its next user loads a new one, and versions keep both right.

@@ -3,11 +3,10 @@
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..facts.ledger import Ledger
-from ..recall import Entry, Index
+from ..recall import Index
 from .window import Window
 
 APPLICATION = "application"
@@ -56,17 +55,12 @@ class Owner:
         self.has_documents = False
         self.vectors_loaded = False
         self.prepared_again: list[tuple[int, bytes]] = []
-        """Index data remade on loading, which the next write stores."""
+        """Index data remade on loading, until it is stored."""
 
     @property
     def nbytes(self) -> int:
         windows = sum(window.nbytes for window in self.windows.values())
         return _OWNER_BYTES + self.ledger.nbytes + windows + (0 if self.index is None else self.index.nbytes)
-
-    def add_to_index(self, index: Index, entries: Sequence[Entry]) -> None:
-        index.extend(entries)
-        self.sessions_indexed.update(entry.session for entry in entries)
-        self.has_documents = self.has_documents or any(entry.position < 0 for entry in entries)
 
     def drop_windows(self, session: str) -> None:
         for key in [key for key in self.windows if key[0] == session]:

@@ -92,7 +92,7 @@ class Writer(Access):
         )
         if owner.index is not None and owner.indexed_version == owner.stamp.version:
             indexed = [entry for entry, columns in entries if entry.kind != "system" and not columns.get("branch")]
-            owner.add_to_index(owner.index, indexed)
+            self._add_to_index(owner.index, indexed)
 
     def retire(self, keys: Collection[int]) -> None:
         """Take entries out of the index, here and, through a new epoch, in every other process."""
@@ -114,8 +114,3 @@ class Writer(Access):
             else:
                 self.transaction.run(sql.DELETE_FACT, owner=owner.stamp.id, id=fact_id)
         owner.ledger.unsaved.clear()
-        if owner.prepared_again:
-            common = {"of_owner": owner.stamp.id, "new_recipe": self.settings.recipe}
-            rows = ({**common, "of_key": key, "new_prepared": prepared} for key, prepared in owner.prepared_again)
-            self.transaction.run_many(sql.SAVE_PREPARED, rows)
-            owner.prepared_again = []

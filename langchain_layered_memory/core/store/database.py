@@ -15,6 +15,8 @@ from ..errors import StoreError
 
 Row = tuple[Any, ...]
 
+LOCKED = "Another writer held its lock for longer than StorageOptions.timeout. Nothing was written."
+
 
 class Statement:
     def __init__(self, clause: ClauseElement) -> None:

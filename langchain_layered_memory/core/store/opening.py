@@ -40,10 +40,15 @@ def _choose(target: Target, options: StorageOptions) -> Database:
         target = url.database or ":memory:"
     if not isinstance(target, (str, os.PathLike)) or not target or "\0" in os.fspath(target):
         raise InvalidInputError(f"{_EXPECTED}, not {target!r:.80}.")
-    path = None if target == ":memory:" else Path(target).expanduser().resolve()
+    path = None if target == ":memory:" else absolute(target)
     if path and options.read_only and not path.is_file():
         raise StoreError(f"There is no store at {path}.")
     return SQLite(path, options.timeout, options.read_only)
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Unlike `Path`'s own methods, this leaves what is wrong with a path to the attempt to open it."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def _parse(url: str) -> URL:

@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import psycopg as psycopg_dialect
 
 from ..errors import InvalidInputError, MissingExtraError, StoreError
 from . import forks
-from .database import Database, Row, Statement, Transaction
+from .database import LOCKED, Database, Row, Statement, Transaction
 
 try:
     import psycopg
@@ -31,7 +31,7 @@ _STALE_CONNECTIONS = 100
 _QUEUED_STATEMENTS = 1_000
 _LONGEST_MILLISECONDS = 2**31 - 1
 _ADVICE = {
-    "55P03": "Another writer held its lock for longer than StorageOptions.timeout. Nothing was written.",
+    "55P03": LOCKED,
     "53100": "Free some space on the server and try again. Nothing was written.",
     "42501": "The role needs CREATE on the schema at the first start, and then the use of the layered_memory_ tables.",
     "3F000": "Create the schema that search_path names.",

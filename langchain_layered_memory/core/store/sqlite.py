@@ -19,7 +19,7 @@ from sqlalchemy.dialects import sqlite
 
 from ..errors import StoreError
 from . import forks
-from .database import Database, Row, Statement, Transaction
+from .database import LOCKED, Database, Row, Statement, Transaction
 
 _DIALECT = sqlite.dialect(paramstyle="named")
 _EMPTY_LOG = Statement(text("PRAGMA wal_checkpoint(TRUNCATE)"))
@@ -27,11 +27,10 @@ _IDLE_CONNECTIONS = 4
 # SQLite's own wait backs off to a try in 100 ms, so newcomers keep overtaking whoever has waited longest.
 _TRY_SECONDS = 0.003
 _SCRUB_SECONDS = 1.0
-_LOCKED = "Another writer held its lock for longer than StorageOptions.timeout. Nothing was written."
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: "It is not a layered-memory store. Choose another path.",
     sqlite3.SQLITE_CORRUPT: "Restore it from a backup.",
-    sqlite3.SQLITE_BUSY: _LOCKED,
+    sqlite3.SQLITE_BUSY: LOCKED,
     sqlite3.SQLITE_FULL: "Free some space and try again. Nothing was written.",
     sqlite3.SQLITE_IOERR: "Check the disk, its free space and your quota.",
     sqlite3.SQLITE_CANTOPEN: "Check that the path is a file in a folder that you may write to.",
@@ -126,7 +125,7 @@ class SQLite(Database):
     def _transaction(self, write: bool) -> Iterator[Transaction]:
         deadline, writing = time.monotonic() + self._timeout, self._writing
         if write and not writing.acquire(timeout=min(self._timeout, threading.TIMEOUT_MAX)):
-            raise StoreError(f"The store {self.location} is locked. {_LOCKED}")
+            raise StoreError(f"The store {self.location} is locked. {LOCKED}")
         try:
             with self._connection() as connection:
                 if not write:

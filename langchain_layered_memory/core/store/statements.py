@@ -102,7 +102,11 @@ INDEX_ENTRIES = Statement(
     .order_by(_e.key)
     .suffix_with(text("LIMIT :limit"))
 )
-ENTRY_BODY = Statement(select(_e.body).where(_where(entries, "owner", "key")))
+OUTDATED_ENTRIES = Statement(
+    _select(entries, "key kind body")
+    .where(_where(entries, "owner"), _e.key.between(bindparam("first"), bindparam("last")), _e.branch == _ZERO)
+    .where(_e.kind != literal_column("'system'"), _e.recipe != bindparam("recipe"))
+)
 SAVE_PREPARED = Statement(
     update(entries)
     .where(_e.owner == bindparam("of_owner"), _e.key == bindparam("of_key"))

@@ -1,0 +1,118 @@
+"""Hot and cold sessions, and expiry."""
+
+import gc
+import threading
+import time
+import tracemalloc
+from datetime import timedelta
+
+import pytest
+
+from langchain_layered_memory import LayeredMemory, StorageOptions
+from langchain_layered_memory.core import housekeeping, text_caches
+from tests.support import assistant, small_talk, user
+
+from .helpers import SMALL, contents, eventually, exported, note_taker
+
+MOMENT = timedelta(seconds=0.05)
+
+
+@pytest.fixture
+def days_pass(monkeypatch):
+    def days_pass(days):
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + days * 86_400)
+
+    return days_pass
+
+
+def talk(memory, name, language="en", turns=20):
+    chat = memory.session("s", name)
+    chat.add([user(f"My badge is {name}."), assistant("Noted."), *small_talk(turns, language)])
+    assert name in str(chat.context("What is my badge?").messages)
+
+
+@pytest.mark.parametrize("language, turns", [("en", 1), ("en", 40), ("zh", 40)])
+def test_what_is_held_stays_under_the_cap(tmp_path, open_memory, language, turns):
+    cap = 400_000
+    memory = open_memory(tmp_path / "m.db", storage=StorageOptions(cache_bytes=cap), **SMALL)
+    talk(memory, "warm", language, turns)
+    tracemalloc.start()
+    try:
+        for number in range(1_000):
+            talk(memory, f"u{number}", language, turns)
+            if number > 2 and not memory.runtime.cache.holds("user:u2"):
+                break
+        text_caches.clear()
+        gc.collect()
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert cap / 5 < held < cap
+    assert "u0" in memory.session("t", "u0").recall("badge").text
+
+
+def test_a_user_larger_than_the_cap_is_not_loaded_anew_for_each_step(open_memory):
+    memory = open_memory(storage=StorageOptions(cache_bytes=1), **SMALL)
+    memory.add_document("Badges are blue.", "handbook")
+    talk(memory, "ann")
+    talk(memory, "bo")
+    holds = memory.runtime.cache.holds
+    assert (holds("user:ann"), holds("user:bo"), holds("application")) == (False, True, True)
+
+
+def test_an_idle_session_leaves_memory_and_comes_back(store, open_memory):
+    memory = open_memory(store, llm=note_taker, storage=StorageOptions(idle_after=MOMENT), **SMALL)
+    talk(memory, "ann", turns=30)
+    eventually(lambda: memory.runtime.cache.nbytes == 0 and not memory.runtime.summaries_due)
+    assert "ann" in memory.session("s", "ann").recall("badge").text
+    eventually(lambda: memory.runtime.cache.nbytes == 0)
+
+
+def test_a_sweep_keeps_what_is_in_use(shared_store, open_memory):
+    memory, names = open_memory(shared_store), [f"u{number}" for number in range(105)]
+    for name in names:
+        memory.session("s", name).add(user("Hello."))
+    open_memory(shared_store).delete_user("u103")
+    housekeeping.sweep(memory.runtime)
+    assert [name for name in names if not memory.runtime.cache.holds(f"user:{name}")] == ["u103"]
+
+
+def test_by_default_nothing_expires(open_memory, days_pass):
+    memory = open_memory()
+    memory.session("s").add(user("Hello."))
+    days_pass(10_000)
+    memory.flush(), housekeeping.sweep(memory.runtime)
+    assert contents(memory.session("s")) == ["Hello."]
+
+
+def test_expiry_deletes_idle_sessions_and_keeps_the_users_facts(store, open_memory, days_pass):
+    memory = open_memory(store, storage=StorageOptions(expire_after=timedelta(30)))
+    old, active = memory.session("old", "u"), memory.session("active", "u")
+    old.add([user("I'm allergic to shellfish."), user("The lapsed parcel came.")])
+    old.lock("A lapsed rule.")
+    old.add_document("A lapsed leaflet.", "leaflet")
+    old.add_document("A lasting manual.", "manual", scope="user")
+    memory.session("anonymous").add(user("A lapsed remark."))
+    active.add(user("Hello."))
+    days_pass(20)
+    active.add(user("Still here."))
+    days_pass(20)
+    memory.flush()
+    assert [info.session_id for info in memory.sessions()] == ["active"]
+    assert "lapsed" not in exported(memory) + active.recall("lapsed parcel").text
+    assert [fact.text for fact in active.facts()] == ["I'm allergic to shellfish."]
+    assert [document.source for document in active.documents()] == ["manual"]
+
+
+@pytest.mark.parametrize("background", [True, False])
+def test_expiry_needs_no_call_of_its_own(open_memory, background):
+    memory = open_memory(background=background, storage=StorageOptions(expire_after=MOMENT))
+    memory.session("old").add(user("Hello."))
+    eventually(lambda: memory.session("new").add(user("Hello.")) or not contents(memory.session("old")))
+
+
+def test_a_memory_that_nobody_holds_takes_its_thread_with_it():
+    before = set(threading.enumerate())
+    LayeredMemory(":memory:", storage=StorageOptions(idle_after=MOMENT)).session("s").add(user("Hello."))
+    [sweeper] = set(threading.enumerate()) - before
+    eventually(lambda: gc.collect() >= 0 and not sweeper.is_alive())
