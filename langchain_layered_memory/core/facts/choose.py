@@ -13,13 +13,14 @@ from functools import cached_property, lru_cache
 
 from ..recall.terms import terms
 from .fact import Fact
+from .gist import gist
 from .keys import single_valued
-from .language import language_of
 
 _RELEVANCE, _CONFIDENCE, _FRESHNESS = 0.6, 0.3, 0.1
 _HALF_LIFE = timedelta(days=30)
 _READ = 2000  # characters of a topic or question, from each end
-_COMMON = 24  # a word in more facts than this tells none of them apart
+_COMMON = 64  # a word in more facts than this tells none of them apart
+_ONE_CHARACTER = 0.3  # what a shared Chinese character counts for, beside a shared word
 _NEAR_BEST = 0.5  # the share of the best relevance that a fact needs to bear on a question
 
 
@@ -43,7 +44,7 @@ class FactPool:
             fact = self._facts[n]
             if fact.origin == "application":
                 return (0, n)
-            if _is_vital(fact.text, fact.key):
+            if _is_vital(fact):
                 return (1, -self._score(n, relevance.get(n, 0), now))
             if n in depth:
                 return (2, fact.confidence < 0.8, depth[n])
@@ -74,7 +75,7 @@ class FactPool:
         shared: dict[int, float] = defaultdict(float)
         for term in sorted(self._holders.keys() & terms(text)):
             holders = self._holders[term]
-            rarity = math.log(1 + len(self._facts) / len(holders))
+            rarity = math.log(1 + len(self._facts) / len(holders)) * (1 if len(term) > 1 else _ONE_CHARACTER)
             for n in holders:
                 shared[n] += rarity
         best = max(shared.values(), default=1)
@@ -97,13 +98,10 @@ class FactPool:
         return [self._facts[n] for n in sorted(chosen)]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=16_384)
 def _keywords(text: str, key: str | None) -> frozenset[str]:
-    language = language_of(text)
-    return frozenset(terms(language.changes.FRAME.sub(" ", language.clauses.plain(text)) + " " + (key or "")))
+    return frozenset([*gist(text).words, *terms(key or "")])
 
 
-@lru_cache(maxsize=8192)
-def _is_vital(text: str, key: str | None) -> bool:
-    language = language_of(text)
-    return single_valued(key) == "name" or bool(language.person.VITAL.search(language.clauses.plain(text[:_READ])))
+def _is_vital(fact: Fact) -> bool:
+    return fact.key in ("health", "diet") or single_valued(fact.key) == "name" or gist(fact.text).vital

@@ -6,10 +6,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .cues import IMPLIED, Place, Reading
+from .cues import IMPLIED, STATED, Place, Reading
 from .fact import Kind, Scope
 from .language import Language, language_of
-from .sentences import own_sentences
+from .sentences import READ_WHOLE, own_sentences
 
 _HEADING = (":", "：")
 _ASKING = ("?", "？", "吗", "吗。", "呢", "嗎")
@@ -55,6 +55,8 @@ def read(message: str) -> list[Sentence]:
             statement = _in_question(text, blanked, plain, language, place)
         else:
             statement = _statement(text, plain, language, place)
+        if statement and len(message) > READ_WHOLE and statement.confidence < STATED:
+            statement = None  # so long a message is mostly a paste
         if statement and last and language.signs.REFERS_BACK.match(plain) and _may_be_rule(last):
             found[-1], statement = _as_rule(last), None
         found.append(Sentence(text, plain, language, statement, place is Place.IN_TASK))

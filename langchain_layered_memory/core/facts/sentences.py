@@ -59,12 +59,19 @@ _ANNOUNCEMENT = cue(rf"""
     .{{0,8}}(?:翻译|润色|总结|校对|看看|看一?下).{{0,4}}(?:下面|以下|这[段份封篇])|(?:下面|以下)是(?!我的)
 """)
 _DOCUMENT = cue(r"""
-    (?m:^(?:From|To|Subject|Cc|Sent|发件人|收件人|主题)[:：]|^Dear [A-Z]|^(?:Hi|Hello) (?:team|all|everyone)\b|
+    (?m:^(?:From|To|Subject|Cc|Sent|发件人|收件人|主题)[:：]|^Dear [A-Z]|^(?:Hi|Hello) (?!Chat|Claude|AI)[A-Z]\w+,$|
+        ^(?:Hi|Hello) (?:team|all|everyone)\b|
         ^-+ ?(?:Forwarded|Original))
     (?m:^(?:Section|Article|Clause|ARTICLE|SECTION) [\dIVX]+|^第[一二三四五六七八九十\d]+条|^尊敬的|^各位)
     (?m:^(?:Assistant|System|AI|Customer|Agent|助手|客服|系统)[:：])
     [Tt]his Agreement|[Tt]he (?:Tenant|Licensee|Employee|Contractor|Parties|Supplier)\b|hereby|hereinafter
     [甲乙]方(?:应|须|必须|不得)|本(?:合同|协议)
+""")
+_ABOUT_THE_ABOVE = cue(r"""
+    .{0,30}\b(?:translate|proofread|summari[sz]e|review|rewrite|explain|think of)
+        (?: \w+)? (?:the above|(?:this|that)(?: \w+)?\W*$)
+    .{0,10}(?:翻译|润色|总结|校对|解释).{0,4}(?:以上|上面|上述)
+    .{0,4}(?:以上|上面|上述).{0,8}(?:翻译|润色|总结|什么意思)
 """)
 _SIGNED = Cue(r"\n(?:(?:Best|Kind|Warm) regards|Regards|Sincerely|Yours \w+|此致),?\s*\n")
 
@@ -109,10 +116,12 @@ def _blank(quoted: re.Match[str]) -> str:
 
 
 def _paste_start(text: str) -> int:
-    if _SIGNED.search(text):
-        return 0
-    found = _DOCUMENT.search(text)
-    return text.rfind("\n", 0, found.start()) + 1 if found else len(text)
+    if found := _DOCUMENT.search(text):
+        return text.rfind("\n", 0, found.start()) + 1
+    before, _, last_line = text.rstrip().rpartition("\n")
+    # "…Summarize the above" comes after its paste, unless that had delimiters.
+    asks_about_it = before and "\0" not in before and _ABOUT_THE_ABOVE.match(last_line.lower())
+    return 0 if before and (asks_about_it or _SIGNED.search(text)) else len(text)
 
 
 def _introduces_paste(sentence: str, rest: str) -> bool:

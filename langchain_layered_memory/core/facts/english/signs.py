@@ -1,6 +1,6 @@
 """The signs that an English directive outlasts its turn: a span of time, a quantifier, or a recurring occasion."""
 
-from ..cues import Cue, cue, one_of, phrase
+from ..cues import IMPLIED, STATED, Cue, cue, one_of, phrase
 
 REPLY = one_of("response|answer|repl(?:y|ie)|explanation|output|suggestion|recommendation")
 CONTENT = one_of("""
@@ -131,3 +131,15 @@ REFERS_BACK = cue(r"""
         (?: rules?| instructions?| up| in mind| going)? (?:for|in|through\w*|from|going|until|every|each|at all)\b
     (?:\S+ ){0,4}(?:this|that)(?: rule)? (?:applies|goes|holds|should apply) (?:to|for|through\w*|from)\b
 """)
+
+
+def signed(lead: str, rest: str) -> float:
+    """The confidence that the signs of lasting give, in a directive and the clauses that lead to it."""
+    span = lead + rest
+    if ONWARD.search(span) or EVERY_REPLY.search(span) or OCCASION.search(span):
+        span = lead + TOPIC.sub("", rest)
+        if ONWARD.search(span) or EVERY_REPLY.search(span):
+            return STATED
+        if OCCASION.search(span):
+            return IMPLIED
+    return IMPLIED if lead and ANNOUNCED.search(lead) else 0
