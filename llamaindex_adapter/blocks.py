@@ -9,9 +9,11 @@ import mimetypes
 from base64 import b64encode
 from pathlib import Path
 
+from llama_index.core.base.llms.types import ContentBlock
 from llama_index.core.utils import resolve_binary
+from pydantic import TypeAdapter, ValidationError
 
-from langchain_layered_memory.core import content
+from langchain_layered_memory.core import codec, content
 from langchain_layered_memory.core.content import Data
 from langchain_layered_memory.core.errors import InvalidInputError
 
@@ -22,6 +24,7 @@ MEDIA = {
     "video": ("video", "video_mimetype"),
     "document": ("data", "document_mimetype"),
 }
+BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 _KINDS = {"image": "image", "audio": "audio", "video": "video", "file": "document", "document": "document"}
 
 
@@ -49,10 +52,17 @@ def from_openai(piece: Data) -> Data:
         return _thinking(piece)
     if is_call(piece):
         return _tool_call(piece)
-    return _media(piece) or stand_in(piece)
+    return _media(piece) or _stand_in(piece)
 
 
-def stand_in(piece: Data) -> Data:
+def built(piece: Data) -> ContentBlock:
+    try:
+        return BLOCK.validate_python(codec.copied(from_openai(piece)))
+    except ValidationError:  # Another writer's block, such as an image whose URL is none.
+        return BLOCK.validate_python(_stand_in(piece))
+
+
+def _stand_in(piece: Data) -> Data:
     """For what LlamaIndex has no block for."""
     return {"block_type": "text", "text": f"({piece.get('type') or 'attachment'} not shown)"}
 

@@ -1,39 +1,34 @@
-"""`LayeredMemoryBuffer`: a session behind LlamaIndex's `BaseMemory`.
-
-LlamaIndex's callers differ in who sends the question and the system prompt, and show it only by how they call:
-
-- `SimpleChatEngine` puts the question, and passes `get` the size of its own system prompt.
-- The other engines call `get(input=question)`, send the question themselves, and put it afterwards.
-- Agents put the question and call `get()`, then `get(input=question)` after each round of tools. They append
-  the rounds to what they get and store them only at the end, so what they get must not change meanwhile.
-"""
+"""`LayeredMemoryBuffer`: a session behind LlamaIndex's `BaseMemory`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Self
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.llms import LLM
 from llama_index.core.memory import BaseMemory
-from pydantic import ConfigDict, PrivateAttr, SkipValidation
-from workflows import Context as WorkflowContext
-from workflows.errors import WorkflowRuntimeError
+from pydantic import ConfigDict, PrivateAttr, SkipValidation, model_serializer
 
-from langchain_layered_memory.core import content
 from langchain_layered_memory.core.counting import MESSAGE_FRAMING
 from langchain_layered_memory.core.errors import InvalidInputError
 from langchain_layered_memory.core.memory import LayeredMemory
 from langchain_layered_memory.core.messages import SYSTEM_ROLES, Message
-from langchain_layered_memory.core.options import View, check_count, prompt_budget, resolve_budget
+from langchain_layered_memory.core.options import Budget, View, check_count, prompt_budget, resolve_budget
 from langchain_layered_memory.core.prompt.context import Context
 from langchain_layered_memory.core.prompt.request import Request
 from langchain_layered_memory.core.session import Session
 from langchain_layered_memory.core.settings import BudgetChoice
-from langchain_layered_memory.core.state.records import Part
 
-from .restoring import Verbatim, from_message, from_part
+from . import handle
+from .callers import Turn, in_workflow, question_index, without_system
+from .restoring import Verbatim, escaping_cost, from_message, from_part
 from .storing import plain_text, to_core
+
+_STEPS = 8
+_A_FUNCTION = "function"
+_HANDLE_KEYS = {"id", "memory", "session_id", "user_id", "reserve_tokens", "view", "budget", "carried", "marks_cache"}
 
 
 class LayeredMemoryBuffer(BaseMemory):
@@ -56,9 +51,8 @@ class LayeredMemoryBuffer(BaseMemory):
     budget: SkipValidation[BudgetChoice | None]
     on_context: Callable[[Context], object] | None
 
-    # Fingerprints of the question under way: one that prompts must hold, and one that an engine sends itself.
-    _carried: int | None = PrivateAttr(None)
-    _sent_apart: int | None = PrivateAttr(None)
+    _turn: Turn = PrivateAttr(default_factory=Turn)
+    _id: str = PrivateAttr(default_factory=lambda: uuid4().hex)
     _marks_cache: bool = PrivateAttr(False)
     _resent: dict[tuple[str, str], Message] = PrivateAttr(default_factory=dict)
 
@@ -158,30 +152,34 @@ class LayeredMemoryBuffer(BaseMemory):
         if input is not None and not isinstance(input, str):
             raise InvalidInputError(f"input must be the question as text, not {type(input).__name__}.")
         taken = check_count(initial_token_count or 0, "initial_token_count", 0)
-        apart = input is not None and _mark(input) != self._carried
-        context = self.session.assemble(
+        apart = input is not None and self._turn.is_sent_apart(input)
+        # The engine's system message has framing too, and a stored one that moves may need an acknowledgement.
+        framing = MESSAGE_FRAMING if taken else 2 * MESSAGE_FRAMING if apart else 0
+        context = self._assemble(
             Request(
                 question=(input or " ") if apart else None,
                 question_apart=apart,
+                question_whole=apart,
                 hold=not apart and initial_token_count is None,
-                system="" if apart or taken else None,
-                reserve_tokens=self.reserve_tokens + (taken and taken + MESSAGE_FRAMING),
+                system="" if taken else None,
+                reserve_tokens=self.reserve_tokens + taken + framing,
                 budget=self.budget,
             )
         )
         if self.on_context:
             self.on_context(context)
         parts = context.parts
-        asked = next((index for index in reversed(range(len(parts))) if parts[index].data["role"] == "user"), None)
-        if input is not None and apart:
-            self._carried, self._sent_apart = None, _mark(input)
-            return self._to_send(parts[:asked] if input.strip() else parts, context.stable_parts, Verbatim)
-        if initial_token_count is None:
-            question = parts[asked].message if asked is not None and _is_open(parts[-1]) else None
-            self._carried = _mark(question.text) if question else self._carried
-            if parts and parts[0].data["role"] in SYSTEM_ROLES and _in_workflow():
-                return _without_system(self._to_send(parts, context.stable_parts, ChatMessage))
-        return self._to_send(parts, context.stable_parts, ChatMessage)
+        if (asked := question_index(parts)) is not None:
+            if apart:
+                parts = parts[:asked]
+            elif question := parts[asked].message:
+                self._turn.carry(question)
+        messages = [from_part(part, Verbatim if apart else ChatMessage) for part in parts]
+        if self._marks_cache and 0 < context.stable_parts <= len(messages):
+            messages[context.stable_parts - 1].additional_kwargs.setdefault("cache_control", {"type": "ephemeral"})
+        if messages and messages[0].role in SYSTEM_ROLES and initial_token_count is None and (apart or in_workflow()):
+            return without_system(messages)
+        return messages
 
     def get_all(self) -> list[ChatMessage]:
         """The whole transcript."""
@@ -193,13 +191,8 @@ class LayeredMemoryBuffer(BaseMemory):
     def put_messages(self, messages: list[ChatMessage]) -> None:
         """All are stored, or none."""
         converted = [to_core(message) for message in _listed(messages)]
-        self.session.add(converted)
-        for message in converted:
-            if message.role == "user":
-                mark = _mark(message.text)
-                self._carried, self._sent_apart = None if mark == self._sent_apart else mark, None
-            elif message.ends_turn:
-                self._carried = None
+        self.session.add(self._turn.unstored(converted))
+        self._turn.note_put(converted)
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Line the transcript up with the caller's history. Nothing is deleted, and `[]` changes nothing."""
@@ -210,18 +203,78 @@ class LayeredMemoryBuffer(BaseMemory):
                 resent[key] = known.get(key) or to_core(message)
             converted.append(resent[key] if key else to_core(message))
         self.session.sync(converted)
-        self._resent, self._carried = resent, None
+        self._resent, self._turn = resent, Turn.after(converted)
 
     def reset(self) -> None:
         """Start afresh. The conversation is set aside; `session.clear()` deletes it."""
         self.session.reset()
-        self._resent, self._carried = {}, None
+        self._resent, self._turn = {}, Turn()
 
-    def _to_send(self, parts: list[Part], stable: int, kind: type[ChatMessage]) -> list[ChatMessage]:
-        messages = [from_part(part, kind) for part in parts]
-        if self._marks_cache and 0 < stable <= len(messages):
-            messages[stable - 1].additional_kwargs.setdefault("cache_control", {"type": "ephemeral"})
-        return messages
+    def _assemble(self, request: Request) -> Context:
+        """With more room set aside, step by step, until the prompt also fits as a client may write it."""
+        room = self.token_limit - self.memory.runtime.settings.reserve_tokens - request.reserve_tokens
+        while True:
+            context = self.session.assemble(request)
+            escaping = escaping_cost(context.parts, self.memory.runtime.settings.count)
+            if not escaping or context.tokens + escaping <= room:
+                return context
+            request = replace(request, reserve_tokens=request.reserve_tokens + room // _STEPS + 1)
+
+    @model_serializer
+    def custom_model_dump(self) -> dict[str, Any]:  # type: ignore[override]
+        """A handle, not the messages. Agents pass their memory through this on every run with a reused Context."""
+        _live[self._id] = self
+        view, budget = self.view, self.budget
+        return {
+            "class_name": self.class_name(),
+            "id": self._id,
+            "memory": handle.describe(self.memory),
+            "session_id": self.session_id,
+            "user_id": self.user_id,
+            "reserve_tokens": self.reserve_tokens,
+            "view": view and {**asdict(view), "speakers": list(view.speakers), "tags": list(view.tags)},
+            "budget": _A_FUNCTION if callable(budget) else budget and asdict(resolve_budget(budget)),
+            "carried": self._turn.carried,
+            "marks_cache": self._marks_cache,
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], **kwargs: Any) -> Self:
+        """The buffer that `to_dict` described. Keywords replace its arguments, such as `memory` for a moved store."""
+        if missing := _HANDLE_KEYS - data.keys():
+            raise InvalidInputError(f"This is not a LayeredMemoryBuffer's to_dict(): it lacks {sorted(missing)}.")
+        live = _live.get(data["id"])
+        arguments = {
+            **{name: data[name] for name in ("session_id", "user_id", "reserve_tokens")},
+            "view": data["view"] and View(**data["view"]),
+            "on_context": live and live.on_context,
+            "memory": kwargs.get("memory") or handle.find(data["memory"]),
+            "budget": kwargs["budget"] if "budget" in kwargs else _budget_of(data["budget"], live),
+        }
+        is_same = isinstance(live, cls) and live.memory is arguments["memory"] and live.to_dict() == data
+        if isinstance(live, cls) and is_same and not kwargs:
+            return live
+        buffer = cls(**(arguments | kwargs))
+        buffer._turn.carried, buffer._marks_cache = data["carried"], data["marks_cache"]
+        return buffer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The base class would drop what it cannot copy, which here is the memory."""
+        return self.from_dict, (self.to_dict(),)
+
+
+_live: WeakValueDictionary[str, LayeredMemoryBuffer] = WeakValueDictionary()
+
+
+def _budget_of(described: Any, live: LayeredMemoryBuffer | None) -> BudgetChoice | None:
+    if described != _A_FUNCTION:
+        return described and Budget(**described)
+    if live is None:
+        raise InvalidInputError(
+            "This Context's buffer picked its budget with a function, which a Context does not carry. "
+            "Give the function to the LayeredMemory as budget=, and open that before the run."
+        )
+    return live.budget
 
 
 def _check_memory(memory: object) -> LayeredMemory:
@@ -251,32 +304,3 @@ def _listed(messages: Iterable[ChatMessage]) -> Iterable[ChatMessage]:
     if isinstance(messages, (ChatMessage, str)) or not isinstance(messages, Iterable):
         raise InvalidInputError(f"Expected a list of ChatMessage, not {type(messages).__name__}.")
     return messages
-
-
-def _mark(question: str) -> int:
-    return content.fingerprint("".join(question.split()))
-
-
-def _is_open(last: Part) -> bool:
-    return last.data["role"] in ("user", "tool")
-
-
-def _in_workflow() -> bool:
-    try:
-        WorkflowContext.get_step_context()
-    except WorkflowRuntimeError:
-        return False
-    return True
-
-
-def _without_system(messages: list[ChatMessage]) -> list[ChatMessage]:
-    """An agent may put its own system message in front, or drop ours. As the user's first words it always arrives."""
-    system, *rest = messages
-    if not rest:
-        return messages
-    first = rest[0]
-    if len(first.blocks) == 1 and first.content:
-        first.content = f"{system.content}\n\n{first.content}"
-    else:
-        first.blocks[:0] = system.blocks
-    return rest

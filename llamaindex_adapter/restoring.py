@@ -1,19 +1,19 @@
 """From the core's messages and prompts to `ChatMessage`s. Each is newly built, since agents edit what they get."""
 
+import json
 from typing import Any
 
-from llama_index.core.base.llms.types import ChatMessage, ContentBlock, TextBlock
-from pydantic import TypeAdapter, ValidationError
+from llama_index.core.base.llms.types import ChatMessage, ContentBlock, TextBlock, ToolCallBlock
 
 from langchain_layered_memory.core import codec, content
 from langchain_layered_memory.core.content import Data
 from langchain_layered_memory.core.messages import Message
 from langchain_layered_memory.core.state.records import Part
+from langchain_layered_memory.core.tokens import TokenCounter
 
 from . import blocks
-from .storing import NATIVE, REASONING_KWARGS, pieces_of
+from .storing import NATIVE, REASONING_KWARGS, STORED_CONTENT, pieces_of, to_core
 
-_BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 _KWARGS = ("name", "tool_call_id", "time", "tags", *sorted(content.REASONING_KEYS))
 
 
@@ -52,12 +52,28 @@ def from_part(part: Part, kind: type[ChatMessage] = ChatMessage) -> ChatMessage:
     built = []
     for piece in pieces_of(part.data):
         entry = next((entry for entry in entries if pieces[entry["piece"]] == piece), None)
-        built.append(_own_block(entry, pieces) if entry else _block(piece))
+        built.append(_own_block(entry, pieces) if entry else blocks.built(piece))
+    # An integration that gave its arguments as text gets text: from a dict it would escape all that is not ASCII.
+    if any(isinstance(entry["fields"].get("tool_kwargs"), str) for entry in entries):
+        calls = [block for block in built if isinstance(block, ToolCallBlock)]
+        for block, call in zip(calls, content.calls_of(part.data), strict=True):
+            block.tool_kwargs = content.arguments_of(call)
     kwargs = _kwargs(part.data)
     if content.has_reasoning(part.data):
         kwargs = {key: value for key, value in kwargs.items() if key not in REASONING_KWARGS}
         kwargs |= {key: codec.copied(value) for key, value in native["kwargs"].items() if key in REASONING_KWARGS}
     return kind(role=native["role"], blocks=built, additional_kwargs=kwargs)
+
+
+def escaping_cost(parts: list[Part], count: TokenCounter) -> int:
+    """Another writer's calls become dicts, which the OpenAI client sends with all that is not ASCII escaped."""
+    foreign = (part for part in parts if "tool_calls" in part.data and not (part.message and _native(part.message)))
+    return sum(
+        count(json.dumps(text)) - count(text)
+        for part in foreign
+        for text in map(content.arguments_of, content.calls_of(part.data))
+        if not text.isascii()
+    )
 
 
 def _native(message: Message) -> Data | None:
@@ -67,18 +83,14 @@ def _native(message: Message) -> Data | None:
 def _from_data(data: Data, kind: type[ChatMessage]) -> ChatMessage:
     if len(data) == 2 and isinstance(text := data.get("content"), str):
         return kind(role=data["role"], blocks=[TextBlock(text=text)])
-    return kind(role=data["role"], blocks=list(map(_block, pieces_of(data))), additional_kwargs=_kwargs(data))
+    message = kind(role=data["role"], blocks=list(map(blocks.built, pieces_of(data))), additional_kwargs=_kwargs(data))
+    if content.attachments(data) and to_core(message).digest != content.digest(data):
+        message.additional_kwargs[STORED_CONTENT] = codec.copied(data["content"])
+    return message
 
 
 def _kwargs(data: Data) -> Data:
     return {key: codec.copied(data[key]) for key in _KWARGS if data.get(key)}
-
-
-def _block(piece: Data) -> ContentBlock:
-    try:
-        return _BLOCK.validate_python(codec.copied(blocks.from_openai(piece)))
-    except ValidationError:  # Another writer's block, such as an image whose URL is none.
-        return _BLOCK.validate_python(blocks.stand_in(piece))
 
 
 def _own_block(entry: Data, pieces: list[Data]) -> ContentBlock:
@@ -91,4 +103,4 @@ def _own_block(entry: Data, pieces: list[Data]) -> ContentBlock:
         # An upload's path is often used again, for someone else's file.
         if fields.get("path") and blocks.encoded_file(fields["path"]) != built.get(raw):
             fields |= {"path": None, raw: built.get(raw)}
-    return _BLOCK.validate_python(fields)
+    return blocks.BLOCK.validate_python(fields)

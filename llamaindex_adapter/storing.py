@@ -23,6 +23,8 @@ from langchain_layered_memory.core.messages import ROLES, Message
 from . import blocks
 
 NATIVE = "llamaindex"
+STORED_CONTENT = "layered_memory_content"
+"""Carries another writer's content where LlamaIndex's blocks would change it, so that a resent message is known."""
 REASONING_KWARGS = content.REASONING_KEYS | {"thinking", "thought_signatures"}
 
 _ROLES = {"function": "tool", "chatbot": "assistant", "model": "assistant"}
@@ -33,7 +35,7 @@ def plain_text(message: ChatMessage) -> tuple[str, str] | None:
     """The role and the text of a message that holds nothing else."""
     if not isinstance(message, ChatMessage):
         raise InvalidInputError(
-            f'A message is a ChatMessage such as ChatMessage(role="user", content="Hello"), not {type(message).__name__}.'
+            f'A message is a ChatMessage(role="user", content="Hello"), not {type(message).__name__}.'
         )
     if message.additional_kwargs or len(message.blocks) != 1 or type(block := message.blocks[0]) is not TextBlock:
         return None
@@ -47,9 +49,12 @@ def to_core(message: ChatMessage) -> Message:
         return Message({"role": role, "content": plain[1]})
     kwargs = _plain(message.additional_kwargs)
     kwargs.pop("images", None)  # ChatMessage has made blocks of these, and would do so again.
+    stored = kwargs.pop(STORED_CONTENT, None)
     fields = [_plain(block) for block in message.blocks]
     sent = [blocks.to_openai(block) for block in fields]
     data = _data(_ROLES.get(role, role), [piece for pieces in sent for piece in pieces], kwargs)
+    if stored and _is_unedited(message, data | {"content": stored}):
+        return Message(data | {"content": stored})
     native = {"role": role, "kwargs": kwargs, "blocks": _differences(fields, sent, data)}
     return Message(data, {NATIVE: native}, _usage(kwargs))
 
@@ -57,6 +62,10 @@ def to_core(message: ChatMessage) -> Message:
 def pieces_of(data: Data) -> list[Data]:
     """A message's content blocks and then its calls. The native payload refers to them by their place here."""
     return content.blocks(data) + content.calls_of(data)
+
+
+def _is_unedited(message: ChatMessage, data: Data) -> bool:
+    return message.blocks == [blocks.built(piece) for piece in pieces_of(data)]
 
 
 def _data(role: str, pieces: list[Data], kwargs: Data) -> Data:

@@ -1,0 +1,121 @@
+"""A memory as JSON, for a workflow's `Context`: where its store is and its options, with no text and no password.
+
+It leads back to the same object where that is still open, then to another that is open on the same store,
+then to the file, opened again. Never to an empty store, and never to options that are less private.
+"""
+
+import logging
+import re
+import threading
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+from langchain_layered_memory.core.content import Data
+from langchain_layered_memory.core.errors import StoreError
+from langchain_layered_memory.core.memory import LayeredMemory, open_memories
+from langchain_layered_memory.core.options import (
+    Budget,
+    FactOptions,
+    PrivacyOptions,
+    RecallOptions,
+    StorageOptions,
+    SummaryOptions,
+)
+from langchain_layered_memory.core.tokens import count_tokens
+
+logger = logging.getLogger("langchain_layered_memory")
+
+_IN_RAM = ":memory:"
+
+_ids: WeakKeyDictionary[LayeredMemory, str] = WeakKeyDictionary()
+_reopening = threading.Lock()
+
+
+def describe(memory: LayeredMemory) -> Data:
+    runtime, settings = memory.runtime, memory.runtime.settings
+    # Without these the budget would not be the same. An expiry is not for an old handle to revive: it deletes.
+    needs = {
+        "token_counter": settings.count is not count_tokens,
+        "a budget function": settings.picks_budget,
+        "expire_after": settings.storage.expire_after,
+        "a database server": runtime.database.shared,
+    }
+    helpers = {
+        "llm": runtime.complete,
+        "embeddings": runtime.embedder,
+        "reranker": runtime.rerank,
+        "on_usage": runtime.on_usage,
+    }
+    return {
+        "id": _ids.setdefault(memory, uuid4().hex),
+        "store": runtime.database.location,
+        "options": _options(memory),
+        "needs": [name for name, value in needs.items() if value],
+        "helpers": [name for name, value in helpers.items() if value is not None],
+    }
+
+
+def find(handle: Data) -> LayeredMemory:
+    store = handle["store"]
+    with _reopening:
+        there = [memory for memory in open_memories() if memory.runtime.database.location == store]
+        if same := next((memory for memory in there if _ids.get(memory) == handle["id"]), None):
+            return same
+        if store == _IN_RAM:
+            raise StoreError(
+                'This Context\'s memory was in RAM (":memory:") and is gone. To keep a conversation, '
+                'give the buffer a LayeredMemory("memory.db").'
+            )
+        if fit := [memory for memory in there if _is_as_private(memory, handle["options"]["privacy"])]:
+            return next((memory for memory in fit if _options(memory) == handle["options"]), fit[-1])
+        return _reopen(handle)
+
+
+def _options(memory: LayeredMemory) -> Data:
+    settings = memory.runtime.settings
+    return {
+        "max_prompt_tokens": settings.max_prompt_tokens,
+        "reserve_tokens": settings.reserve_tokens,
+        "background": settings.background,
+        "lock_rules": settings.lock_rules,
+        "budget": asdict(settings.budget),
+        "summaries": asdict(settings.summaries),
+        "facts": {name: [pattern.pattern, pattern.flags] for name, pattern in settings.patterns.items()},
+        "recall": asdict(replace(settings.recall, reranker=None)),
+        "privacy": {**asdict(settings.privacy), "mask": list(settings.privacy.mask)},
+        "storage": {name: getattr(settings.storage, name) for name in ("cache_bytes", "timeout", "read_only")},
+    }
+
+
+def _is_as_private(memory: LayeredMemory, wanted: Data) -> bool:
+    privacy = memory.runtime.settings.privacy
+    return set(privacy.mask) >= set(wanted["mask"]) and (privacy.drop_injections or not wanted["drop_injections"])
+
+
+def _reopen(handle: Data) -> LayeredMemory:
+    store, options = handle["store"], handle["options"]
+    if handle["needs"]:
+        raise StoreError(
+            f"This Context's memory at {store} uses {' and '.join(handle['needs'])}, which a Context does not carry. "
+            "Open the LayeredMemory before the run, with privacy options that are at least as strict."
+        )
+    if not Path(store).is_file():
+        raise StoreError(f"This Context's memory was at {store}, and there is no such file. Put the store back there.")
+    if handle["helpers"]:
+        logger.warning(
+            "Reopening %s for a restored Context without its %s. Open the LayeredMemory before the run to keep them.",
+            store,
+            " and ".join(handle["helpers"]),
+        )
+    groups: dict[str, Any] = {
+        "budget": Budget(**options["budget"]),
+        "summaries": SummaryOptions(**options["summaries"]),
+        "facts": FactOptions(patterns={name: re.compile(*source) for name, source in options["facts"].items()}),
+        "recall": RecallOptions(**options["recall"]),
+        "privacy": PrivacyOptions(**options["privacy"]),
+        "storage": StorageOptions(**options["storage"]),
+    }
+    return LayeredMemory(store, **(options | groups))
