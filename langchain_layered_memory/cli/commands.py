@@ -98,6 +98,7 @@ def replay(
     prices: Annotated[
         str | None, Option(metavar="LIST", help="For a million tokens, as in input=3,output=15,cached=0.3.")
     ] = None,
+    cache_minutes: Annotated[int, Option(min=0, metavar="N", help="How long a pause the prompt cache outlasts.")] = 60,
     llm: Annotated[str | None, Option(metavar="MODULE:NAME", help="The model that writes summaries.")] = None,
     reader: Annotated[str | None, Option(metavar="MODULE:NAME", help="The model that answers the questions.")] = None,
     system: System = None,
@@ -111,4 +112,4 @@ def replay(
 
     options = replaying.options(budget, setting, baseline, prices)
     options |= {"llm": llm, "reader": reader, "system": system, "max_questions": max_questions, "progress": progress}
-    replaying.run(file, plot, json, **options)
+    replaying.run(file, plot, json, cache_minutes=cache_minutes, **options)

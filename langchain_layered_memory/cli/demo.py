@@ -88,7 +88,7 @@ def _side_by_side(context: Context, plain: Prompt, turns: int) -> Iterator[tuple
     yield "system", f"{texts[0]}\n", "The same." if texts[0] == system else system
     items, nothing = context.report.items, Text("Nothing.", "dim")
     yield "facts", _first(_inside(frames.FACTS, texts), 8, "more line"), nothing
-    yield "summary", _first(_inside(frames.SUMMARY, texts), 4, "more line"), nothing
+    yield "summary", _first(_inside(frames.SUMMARY, texts), 6, "more line"), nothing
     recent = sum(item.layer == "window" and item.action == "kept" for item in items)
     yield "window", _newest(recent, turns), _newest(len(kept), turns)
     hits = sorted((item for item in items if item.layer == "recall"), key=lambda item: -(item.score or 0))

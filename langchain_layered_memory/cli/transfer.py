@@ -10,7 +10,7 @@ from ..core.memory import LayeredMemory
 from ..core.messages import Message
 from ..core.options import StorageOptions
 from ..core.writing import Handling
-from ..evaluation.jsonfile import opened, values
+from ..evaluation.jsonfile import holds_archive, opened, values
 from ..evaluation.logs import SESSION_KEYS, USER_KEY, Log, logs_in
 from ..evaluation.saved_messages import LOG_FIELDS
 
@@ -32,9 +32,7 @@ def export_store(store: str, file: Path | None, user_id: str | None, force: bool
 
 def import_file(store: str, path: Path, session_id: str | None, user_id: str | None, budget: int, rules: bool) -> None:
     with opened(path) as file:
-        first_line = next(filter(str.strip, (line.decode("utf-8-sig", "replace") for line in file)), "")
-        file.seek(0)
-        if archive.is_archive(first_line):
+        if holds_archive(file):
             if session_id or user_id or not rules:
                 raise InvalidInputError("An export is imported as it is. Leave out --session, --user and --no-rules.")
             with LayeredMemory(store, max_prompt_tokens=budget) as memory:

@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..core.errors import InvalidInputError
 from ..core.memory import LayeredMemory
 from ..core.messages import SYSTEM_ROLES, Message
-from .jsonfile import Node, opened, values
+from .jsonfile import Node, holds_archive, opened, values
 from .logs import Log, logs_in
 from .scoring import searchable
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
+
+_NO_ROW = Node({}, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,7 @@ class Conversation:
 def load(source: Source, system: str | None, max_questions: int | None) -> list[Conversation]:
     if isinstance(source, (str, os.PathLike)):
         with opened(Path(source)) as file:
-            logs = logs_in(values(file.read(), str(source)))
+            logs = _exported(file) if holds_archive(file) else logs_in(values(file.read(), str(source)))
     elif isinstance(source, Iterable):
         logs = logs_in([Node(source if isinstance(source, Mapping) else list(source), "conversations")])
     else:
@@ -50,8 +52,15 @@ def load(source: Source, system: str | None, max_questions: int | None) -> list[
     return conversations if max_questions is None else _thinned(conversations, max_questions)
 
 
+def _exported(file: IO[bytes]) -> list[Log]:
+    with LayeredMemory(":memory:") as memory:
+        memory.import_(file)
+        sessions = (memory.session(each.session_id, each.user_id) for each in memory.sessions())
+        return [Log(each.session_id, each.user_id, _NO_ROW, None, each.stored()) for each in sessions]
+
+
 def _conversation(log: Log, number: int, system: str | None) -> Conversation:
-    row, messages = log.row or Node({}, ""), log.messages
+    row, messages = log.row or _NO_ROW, log.messages
     if system is not None:
         messages = [_said_instead(system, message) if message.role in SYSTEM_ROLES else message for message in messages]
     elif row.value.get("system") is not None:

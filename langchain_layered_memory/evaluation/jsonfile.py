@@ -1,6 +1,7 @@
 """JSON values that know where they stand, so that an error can name the line. It is worked out only for an error."""
 
 import gzip
+import io
 import json
 import re
 import zlib
@@ -10,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
+from ..core.archive import is_archive
 from ..core.errors import InvalidInputError
 
 _DECODER = json.JSONDecoder()
@@ -55,9 +57,16 @@ class Node:
 def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path.expanduser(), "rb") as file:
-            yield cast(IO[bytes], file)
+            yield cast(IO[bytes], file) if file.seekable() else io.BytesIO(file.read())
     except (OSError, EOFError, zlib.error) as error:
         raise InvalidInputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def holds_archive(file: IO[bytes]) -> bool:
+    """Whether `export` wrote it. The file is left at its start."""
+    first_line = next(filter(str.strip, (line.decode("utf-8-sig", "replace") for line in file)), "")
+    file.seek(0)
+    return is_archive(first_line)
 
 
 def values(data: bytes, source: str) -> Iterator[Node]:

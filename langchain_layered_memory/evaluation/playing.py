@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache
 from statistics import fmean
 
@@ -39,10 +40,13 @@ def _replies(conversation: Conversation) -> list[int]:
 
 
 class Player:
-    def __init__(self, count: TokenCounter, reader: Reader | None, advance: Callable[[], None]) -> None:
+    def __init__(
+        self, count: TokenCounter, reader: Reader | None, cache_minutes: int, advance: Callable[[], None]
+    ) -> None:
         self.summarizer = Traffic()
         self._count = count
         self._reader = reader
+        self._cache_minutes = cache_minutes
         self._advance = advance
         self._chat = Traffic()
         self._tokens_by_turn: list[list[int]] = []
@@ -59,6 +63,7 @@ class Player:
         self._searchable = cache(searchable)
         self._tokens_by_turn.append([])
         questions, stored, previous = deque(conversation.questions), 0, Prompt([], 0)
+        called: datetime | None = None
         checked = set(replies[:: -(len(replies) // _RULE_CHECKS + 1)])
         for at in [*replies, len(messages)]:
             while questions and questions[0].after <= at:
@@ -75,14 +80,15 @@ class Player:
             strategy.add(messages[at : at + 1])
             self._milliseconds.append((time.perf_counter() - started) * 1000)
             strategy.settle()
-            self._bill(previous, prompt, messages[at])
+            now = messages[at].time or messages[at - 1].time
+            has_lapsed = now and called and (now - called).total_seconds() > 60 * self._cache_minutes
+            self._bill(0 if has_lapsed else _repeated_tokens(previous, prompt), prompt, messages[at])
             if at in checked and (rules := [rule for rule, said in conversation.rules.items() if said <= at]):
                 self._rule_shares.append(retention(rules, self._shown(prompt)))
-            stored, previous = at + 1, prompt
+            stored, previous, called = at + 1, prompt, now
             self._advance()
 
-    def _bill(self, previous: Prompt, prompt: Prompt, reply: Message) -> None:
-        repeated = _repeated_tokens(previous, prompt)
+    def _bill(self, repeated: int, prompt: Prompt, reply: Message) -> None:
         self._chat.calls += 1
         self._chat.sent += prompt.tokens
         self._chat.cached += repeated if repeated >= _SHORTEST_CACHED else 0

@@ -39,6 +39,7 @@ def replay(
     llm: Any = None,
     reader: Any = None,
     prices: Prices | None = None,
+    cache_minutes: int = 60,
     system: str | None = None,
     max_questions: int | None = None,
     token_counter: TokenCounter | None = None,
@@ -54,6 +55,7 @@ def replay(
         llm: Writes the summaries, as in `LayeredMemory`. Without it they are extractive.
         reader: Answers the questions: a LangChain model, a LlamaIndex LLM, or a function from messages to text.
         prices: To work out the cost.
+        cache_minutes: After a longer pause between two turns, the provider's prompt cache counts as empty.
         system: A system prompt in place of the conversations' own.
         max_questions: Ask only so many, evenly spread.
         token_counter: Counts text for every strategy, in place of tiktoken's o200k_base.
@@ -61,6 +63,7 @@ def replay(
     """
     if prices is not None and not isinstance(prices, Prices):
         raise InvalidInputError(f"prices= takes a Prices, not {type(prices).__name__}.")
+    check_count(cache_minutes, "cache_minutes", 0)
     if max_questions is not None:
         check_count(max_questions, "max_questions", 0)
     budgets = max_prompt_tokens if isinstance(max_prompt_tokens, (list, tuple, range)) else [max_prompt_tokens]
@@ -77,7 +80,7 @@ def replay(
     results = []
     with _progress_bar(len(entrants) * sum(map(steps, loaded)), progress) as advance:
         for name, budget, start in entrants:
-            player = Player(count, read, advance)
+            player = Player(count, read, cache_minutes, advance)
             for conversation in loaded:
                 with closing(start(player.summarizer)) as strategy:
                     player.play(conversation, strategy)

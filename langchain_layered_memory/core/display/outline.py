@@ -22,6 +22,8 @@ LAYER_COLOURS: dict[Layer, str] = {
 NOTABLE: frozenset[Action] = frozenset({"clipped", "dropped", "repaired", "flagged"})
 
 _LONGEST_OPEN_RUN = 4
+_OPEN_PASSAGES = 6
+_FOUND: tuple[Layer, ...] = ("recall", "documents")
 # Control characters, those that reorder or hide text, and lone surrogates.
 _UNSEEN = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
@@ -39,14 +41,15 @@ def counted(number: int, noun: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Fold:
-    """The middle of a long run of items that were all treated alike."""
+    """Items that were all treated alike, and would bury the others."""
 
     items: tuple[Item, ...]
 
     @property
     def label(self) -> str:
         first, tokens = self.items[0], sum(item.tokens for item in self.items)
-        label = f"{len(self.items):,} more {'facts' if first.layer == 'facts' else 'messages'} {first.action}"
+        noun = "facts" if first.layer == "facts" else "passages" if first.layer in _FOUND else "messages"
+        label = f"{len(self.items):,} more {noun} {first.action}"
         return f"{label}, {counted(tokens, 'token')}" if tokens else label
 
 
@@ -67,11 +70,25 @@ def used_layers(report: Report) -> list[tuple[Layer, int]]:
 
 
 def entries(report: Report) -> Iterator[Item | Fold]:
-    """The items in the prompt's order, with only the two ends of each long, plain run in the open."""
-    recalled = [item for item in report.items if item.layer in ("recall", "documents")]
-    others = [item for item in report.items if item.layer not in ("recall", "documents")]
+    """The items layer by layer, in the prompt's order."""
+    others = [item for item in report.items if item.layer not in _FOUND]
     asked = next((index for index, item in enumerate(others) if item.layer == "question"), len(others))
-    for key, group in groupby([*others[:asked], *recalled, *others[asked:]], _run_key):
+    yield from _ends_of_runs(others[:asked])
+    for layer in _FOUND:
+        yield from _best_first([item for item in report.items if item.layer == layer])
+    yield from _ends_of_runs(others[asked:])
+
+
+def _best_first(items: list[Item]) -> Iterator[Item | Fold]:
+    recalled = sorted((item for item in items if item.action == "recalled"), key=lambda item: -(item.score or 0))
+    weaker = tuple(recalled[_OPEN_PASSAGES:])
+    yield from recalled[:_OPEN_PASSAGES]
+    yield from (Fold(weaker),) if len(weaker) > 1 else weaker
+    yield from (item for item in items if item.action != "recalled")
+
+
+def _ends_of_runs(items: list[Item]) -> Iterator[Item | Fold]:
+    for key, group in groupby(items, _run_key):
         run = tuple(group)
         yield from (run[0], Fold(run[1:-1]), run[-1]) if key and len(run) > _LONGEST_OPEN_RUN else run
 

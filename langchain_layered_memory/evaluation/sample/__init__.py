@@ -16,7 +16,7 @@ from ...core.options import check_count
 
 Language = Literal["en", "zh"]
 
-_OPENING = datetime(2026, 3, 2, 7, tzinfo=UTC)
+_OPENING = datetime(2026, 3, 2, 16, tzinfo=UTC)
 _TURNS_A_DAY = 5
 
 
@@ -30,7 +30,7 @@ def sample_conversation(language: Language = "en", turns: int = 300) -> dict[str
     routine, messages = _routine(script), []
     for turn in range(turns):
         day, slot = divmod(turn, _TURNS_A_DAY)
-        time = (_OPENING + timedelta(days=day, hours=2 * slot)).isoformat()
+        time = (_OPENING + timedelta(days=day, minutes=3 * slot)).isoformat()
         said = story.get(turn + 1) or next(routine)
         for role, text in zip(("user", "assistant"), said, strict=True):
             messages.append({"role": role, "content": text, "time": time})
