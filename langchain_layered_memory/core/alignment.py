@@ -6,6 +6,7 @@ since users do say "yes" twice, unless its id, or its place at the very start or
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from . import content
@@ -26,31 +27,51 @@ class Alignment(NamedTuple):
 def align(stored: Sequence[Key], given: Sequence[Message]) -> Alignment:
     if not stored or not given:
         return Alignment(len(stored), 0)
-    theirs = _digests(given, stored)
+    ours, theirs = [key.digest for key in stored], _digests(given, stored)
     first_id = given_id(given[0])
-    anchors = [index for index, key in enumerate(stored) if key.given_id == first_id] if first_id is not None else []
-    if len(anchors) == 1:
-        overlap = _common_length(stored, anchors[0], theirs)
-        return Alignment(anchors[0] + overlap, overlap)
-    if _common_length(stored, 0, theirs) == len(stored):
-        return Alignment(len(stored), len(stored))
+    exact = _placed(ours, theirs, _anchor(stored, first_id))
+    if exact.known in (len(ours), len(theirs)) or not any(map(content.is_tool_step, ours)):
+        return exact
+    # A client often holds only what its user sees. The tool steps that it leaves out are no edit.
+    seen = [index for index, digest in enumerate(ours) if not content.is_tool_step(digest)]
+    leading = list(takewhile(lambda digest: not content.is_tool_step(digest), theirs))
+    if not seen or not leading:
+        return exact
+    loose = _placed([ours[index] for index in seen], leading, _anchor([stored[index] for index in seen], first_id))
+    if not loose.known:
+        return exact
+    kept = seen[loose.kept - 1] + 1
+    more = _common_length(ours[kept:], theirs[loose.known :])
+    return Alignment(kept + more, loose.known + more) if loose.known + more > exact.known else exact
 
-    ours = [key.digest for key in stored]
+
+def _anchor(stored: Sequence[Key], first_id: int | None) -> int | None:
+    """Where the caller's first message stands, if its id tells."""
+    found = [] if first_id is None else [index for index, key in enumerate(stored) if key.given_id == first_id]
+    return found[0] if len(found) == 1 else None
+
+
+def _placed(ours: list[int], theirs: list[int], anchor: int | None) -> Alignment:
+    if anchor is not None:
+        overlap = _common_length(ours[anchor:], theirs)
+        return Alignment(anchor + overlap, overlap)
+    if theirs[: len(ours)] == ours:
+        return Alignment(len(ours), len(ours))
     overlaps = _overlaps(ours, theirs)
     at_end = next((overlap for start, overlap in enumerate(overlaps) if start + overlap == len(ours)), 0)
     longest = max(overlaps)
     if at_end and 2 * at_end >= longest:
-        return Alignment(len(stored), at_end)
+        return Alignment(len(ours), at_end)
     if overlaps[0] == longest and (longest > 1 or (longest and len(theirs) > 1)):
         return Alignment(longest, longest)
     if longest > 1:
         start = len(overlaps) - 1 - overlaps[::-1].index(longest)
-        # A list that repeats an old exchange and goes no further is that exchange happening again.
+        # A list that repeats one old exchange and goes no further is that exchange happening again.
         if longest < len(theirs) or start + longest >= len(ours) - 2 or longest > 2:
             return Alignment(start + longest, longest)
-    if _common_length(stored, 1, theirs[1:]) > 1:  # Only the first message differs: it was edited.
+    if _common_length(ours[1:], theirs[1:]) > 1:  # Only the first message differs: it was edited.
         return Alignment(0, 0)
-    return Alignment(len(stored), 0)
+    return Alignment(len(ours), 0)
 
 
 def as_said(given: list[Message], window: Window) -> list[Message]:
@@ -63,7 +84,8 @@ def as_said(given: list[Message], window: Window) -> list[Message]:
         shown = [record.message for record in window.records if record.position < served.stored]
         pending = [message for message in served.pending if message.role not in SYSTEM_ROLES]
         return shown + pending + given[len(parts) :]
-    if not any(message.role == "user" and frames.unframed(message.text) != message.text for message in given):
+    suspects = [message for message in given if message.may_quote_memory and message.role == "user"]
+    if all(frames.unframed(message.text) == message.text for message in suspects):
         return given
     said: list[Message] = []
     follows_ours = False
@@ -80,23 +102,20 @@ def as_said(given: list[Message], window: Window) -> list[Message]:
 
 def _digests(given: Sequence[Message], stored: Sequence[Key]) -> list[int]:
     """A message that one of our prompts clipped stands for the whole one."""
-    clipped = {index: reference for index, message in enumerate(given) if (reference := was_clipped(message.text))}
-    digests = [message.digest for message in given]
-    if clipped:
-        whole = {reference_to(key.position): key.digest for key in stored}
-        known = set(whole.values())
-        for index, reference in clipped.items():
-            if digests[index] not in known:
-                digests[index] = whole.get(reference, digests[index])
-    return digests
+    clipped = {message.digest: was_clipped(message.text) for message in given if message.may_quote_memory}
+    if not any(clipped.values()):
+        return [message.digest for message in given]
+    whole: dict[str | None, int] = {reference_to(key.position): key.digest for key in stored}
+    for key in stored:
+        clipped.pop(key.digest, None)  # Stored just as it is.
+    return [whole.get(clipped.get(message.digest), message.digest) for message in given]
 
 
-def _common_length(stored: Sequence[Key], start: int, theirs: Sequence[int]) -> int:
-    pairs = zip(stored[start : start + len(theirs)], theirs, strict=False)
-    return next(
-        (index for index, (key, digest) in enumerate(pairs) if key.digest != digest),
-        max(0, min(len(stored) - start, len(theirs))),
-    )
+def _common_length(ours: list[int], theirs: list[int]) -> int:
+    length = min(len(ours), len(theirs))
+    if ours[:length] == theirs[:length]:
+        return length
+    return next(index for index in range(length) if ours[index] != theirs[index])
 
 
 def _overlaps(ours: list[int], theirs: list[int]) -> list[int]:

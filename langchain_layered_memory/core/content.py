@@ -117,7 +117,12 @@ def digest(data: Data) -> int:
     for block in attachments(data):
         image = block.get("image_url")
         parts.append(str(image.get("url")) if isinstance(image, dict) else as_json(block))
-    return fingerprint("\0".join(parts))
+    return fingerprint("\0".join(parts)) & ~1 | (data["role"] == "tool" or bool(calls_of(data)))
+
+
+def is_tool_step(digest: int) -> bool:
+    """A digest's lowest bit tells a tool call or result from what people see."""
+    return bool(digest & 1)
 
 
 def fingerprint(text: str) -> int:

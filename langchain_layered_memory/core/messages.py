@@ -9,6 +9,8 @@ from typing import Any, Self
 from . import codec, content
 from .content import Data
 from .errors import InvalidInputError
+from .prompt import frames
+from .prompt.clip import was_clipped
 
 MAX_MESSAGE_CHARACTERS = 50_000_000
 MAX_NAME_CHARACTERS = 512
@@ -36,6 +38,7 @@ class Message:
     role: str = field(init=False)
     text: str = field(init=False)
     digest: int = field(init=False)
+    may_quote_memory: bool = field(init=False)
 
     def __post_init__(self) -> None:
         _check(self.data)
@@ -47,6 +50,7 @@ class Message:
         object.__setattr__(self, "role", self.data["role"])
         object.__setattr__(self, "text", text)
         object.__setattr__(self, "digest", content.digest(self.data))
+        object.__setattr__(self, "may_quote_memory", "<memory_" in text or was_clipped(text) is not None)
 
     @property
     def name(self) -> str:
@@ -62,10 +66,14 @@ class Message:
 
     @property
     def said(self) -> str:
-        """The text and the tool calls, as recall and the summarizer read them."""
+        """The text and the tool calls, as recall and the summarizer read them: without memory's own answers."""
         if not self.calls:
-            return self.text
-        return "\n".join(filter(None, [self.text, *map(content.describe_call, self.calls)]))
+            is_ours = self.role == "tool" and self.may_quote_memory and not frames.unframed(self.text).strip()
+            return "" if is_ours else self.text
+        calls = [
+            content.describe_call(call) for call in self.calls if call["function"]["name"] not in frames.READING_TOOLS
+        ]
+        return "\n".join(filter(None, [self.text, *calls]))
 
     @property
     def time(self) -> datetime | None:
@@ -96,6 +104,8 @@ def parse(given: Messages) -> list[Message]:
         or hasattr(given, "content")
     ):
         return [_parse_one(given)]
+    if isinstance(given, list) and set(map(type, given)) == {Message}:
+        return list(given)
     messages: list[Message] = []
     for item in given:
         try:

@@ -42,9 +42,12 @@ def resume(runtime: Runtime, address: Address, layers: Layers, *, may_wait: bool
     if not layers.behind or time.time() < layers.retry_at:
         return
     if may_wait or (runtime.settings.background and not runtime.worker.has(address.key)):
-        start(runtime, address)
-        if not runtime.settings.background:
-            apply(runtime, address)
+        try:
+            start(runtime, address)
+            if not runtime.settings.background:
+                apply(runtime, address)
+        except StoreError as error:  # The caller's own write is committed, and must not look as if it had failed.
+            logger.warning("The summary could not be stored, and will be tried again: %s", error)
 
 
 def start(runtime: Runtime, address: Address) -> None:

@@ -1,15 +1,19 @@
 """Keeping the index supplied with vectors from the user's embedder: from the store, else from the model."""
 
+import logging
 from contextlib import suppress
 
 import numpy as np
 
+from .errors import StoreError
 from .recall import pack_vectors
 from .recall.embedder import Embedder
 from .runtime import Runtime
 from .state.cache import OwnerGone
 from .state.owner import Stamp, random_id
 from .store import statements as sql
+
+logger = logging.getLogger("langchain_layered_memory")
 
 _PASSAGES_AT_A_TIME = 256
 
@@ -18,10 +22,14 @@ def supply(runtime: Runtime, owner: str, *, rounds: int = 1, stamp: Stamp | None
     """Embed the newest passages that lack vectors now, and leave any more to the worker. Hold no lock."""
     if runtime.embedder is None:
         return
-    for _ in range(rounds + 1):  # The first may only load what is stored.
-        if not _supply_some(runtime, runtime.embedder, owner, stamp):
-            return
-        stamp = None
+    try:
+        for _ in range(rounds + 1):  # The first may only load what is stored.
+            if not _supply_some(runtime, runtime.embedder, owner, stamp):
+                return
+            stamp = None
+    except StoreError as error:  # The caller's own write is committed, and must not look as if it had failed.
+        logger.warning("Vectors could not be stored, and will be made later: %s", error)
+        return
     if runtime.settings.background:
         runtime.worker.submit(("vectors", owner), lambda: supply_all(runtime, owner))
 
@@ -53,8 +61,8 @@ def _supply_some(runtime: Runtime, embedder: Embedder, name: str, stamp: Stamp |
             )
             index.set_vectors(stored)
             owner.vectors_loaded = True
-            if stored:
-                return bool(index.without_vectors(1))
+            if not set(keys).isdisjoint(key for key, _ in stored):
+                return True
         read_at = owner.stamp
     if not missing or runtime.database.read_only:
         runtime.vectors_due.discard(name)

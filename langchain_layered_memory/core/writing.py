@@ -58,11 +58,14 @@ def add(runtime: Runtime, address: Address, messages: Sequence[Message], handlin
 def sync(runtime: Runtime, address: Address, messages: Sequence[Message], handling: Handling) -> None:
     with runtime.cache.reading(address.owner) as access:
         branch_at, new = _differences(access, address, messages)
+        read_at = access.owner.stamp
     if branch_at is None and not new:
         return
     drafts = dict(zip(new, draft(new, runtime.settings), strict=True))
-    with runtime.cache.writing(address.owner, keys=len(messages) + len(new)) as writer:
-        branch_at, new = _differences(writer, address, messages)  # Another writer may have come between.
+    keys = len(messages) + len(new)
+    with runtime.cache.writing(address.owner, keys=keys) as writer:
+        if writer.owner.stamp != read_at._replace(version=read_at.version + keys):  # Another writer came between.
+            branch_at, new = _differences(writer, address, messages)
         if branch_at is not None:
             set_aside(writer, address.session, branch_at)
         # One object can stand in a list twice, so each draft is used once.
@@ -83,8 +86,8 @@ def _differences(access: Access, address: Address, messages: Sequence[Message]) 
     kept, known = align(keys, said)
     branch_at, new = keys[kept].position if kept < len(keys) else None, said[known:]
     # Callers send their system message every time, so it is stored only when it changes.
-    system = next((message for message in reversed(messages) if message.role in SYSTEM_ROLES), None)
-    if system is not None:
+    if len(spoken) < len(messages):
+        system = [message for message in messages if message.role in SYSTEM_ROLES][-1]
         current = window.system
         if (
             current is None

@@ -87,3 +87,20 @@ def test_our_own_prompt_sent_back_as_history_is_not_stored(chat):
     chat.context("Another prompt, so that the first is known only by its text.")
     chat.sync([*prompt, assistant("7731")])
     assert chat.transcript() == expected
+
+
+@pytest.mark.parametrize("resent", [99, 3])
+def test_a_client_that_holds_only_the_visible_text_loses_no_tool_step(chat, resent):
+    held, whole = [], []
+    for turn in range(4):
+        held.append(user(f"question {turn}"))
+        steps = [call("a"), result("a", f"result {turn}")]
+        chat.sync(held[-resent:])
+        chat.add(steps[0])
+        chat.sync(held[-resent:] + steps)
+        held.append(assistant(f"answer {turn}"))
+        chat.add(held[-1])
+        whole += [held[-2], *steps, held[-1]]
+    assert chat.transcript() == whole
+    chat.sync(held[:-1])
+    assert chat.transcript() == whole[:-3]

@@ -40,13 +40,10 @@ def build(runtime: Runtime, address: Address, request: Request) -> Context:
         if recall.text or recall.withheld:
             layout = fitter.fit(Layout(scene, replace(layout.plan, recall=recall), layout.body))
 
-    pinned = scene.pinned.text if scene.system else ""
-    parts = _with_valid_reasoning(scene, layout, pinned)
+    parts = _with_valid_reasoning(scene, layout)
     explainer = Explainer(scene, layout, parts, search.warnings, time.perf_counter() - started)
     window.room, window.plan = scene.shares.room, (turn, layout.plan)
-    window.served = Served(
-        parts, snapshot.length, tuple(each.message for each in scene.pending), pinned, explainer.totals
-    )
+    window.served = Served(parts, snapshot.length, tuple(each.message for each in scene.pending), explainer.totals)
     return Context(parts, explainer)
 
 
@@ -75,13 +72,13 @@ def _frozen_plan(scene: Scene, turn: tuple[object, ...]) -> Plan | None:
     return plan if all(fact.id in in_force for fact in plan.facts.shown + plan.recall.facts) else None
 
 
-def _with_valid_reasoning(scene: Scene, layout: Layout, pinned: str) -> list[Part]:
+def _with_valid_reasoning(scene: Scene, layout: Layout) -> list[Part]:
     records = {record.message: record for record in scene.past + scene.turn if record.reasons}
     if not records:
         return layout.parts
     plan = layout.plan
     is_plain = not (plan.start or plan.facts.text or plan.recall.text or scene.pinned.text or layout.body.not_whole)
     # Once memory shapes the prompt, finished turns go without reasoning, which keeps the prefix the same from then on.
-    valid_from = 0 if is_plain else scene.turn_position
+    valid_from = 0 if is_plain and scene.request.past_reasoning else scene.turn_position
     loop_is_intact = not plan.folded_before and plan.shrunk_before <= scene.turn_position
-    return without_stale_reasoning(layout.parts, records, pinned, valid_from, loop_is_intact, scene.settings.count)
+    return without_stale_reasoning(layout.parts, records, valid_from, loop_is_intact, scene.settings.count)

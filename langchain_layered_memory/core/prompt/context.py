@@ -35,6 +35,10 @@ class Context:
         return self._explainer.report()
 
     @property
+    def reserve_tokens(self) -> int:
+        return self._explainer.reserve_tokens
+
+    @property
     def stable_parts(self) -> int:
         """How many of the parts the next turn is expected to repeat: a cache breakpoint belongs on the last of them."""
         return self._explainer.stable_parts

@@ -30,6 +30,7 @@ class Explainer:
         self._warnings = warnings
         self._seconds = seconds
         self.stable_parts = layout.stable
+        self.reserve_tokens = scene.reserve
         self.pending = [record.message for record in scene.pending]
 
     @property

@@ -9,6 +9,9 @@ CONTINUE = "(continue)"
 NO_RESULT = "(no result: this call did not finish)"
 ATTACHMENT_LEFT_OUT = "(an attachment was left out here to save room)"
 
+# Calls to these ask memory for what it holds already. Indexed, they would only find one another.
+READING_TOOLS = frozenset({"search_memory", "read_memory", "forget_fact"})
+
 _OUR_TAG = re.compile(r"[<＜](?=\s{0,8}/?\s{0,8}memory_)", re.IGNORECASE)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .. import content
 from ..counting import message_tokens
-from ..messages import SYSTEM_ROLES, Message
+from ..messages import Message
 from ..state.records import Part, Record
 from ..state.window import Served
 from ..tokens import TokenCounter
@@ -17,7 +17,7 @@ from ..tokens import TokenCounter
 
 def seal_after(served: Served, since: Iterable[Record]) -> int:
     """The seal of a reply to the served prompt and the messages that the caller put after it."""
-    seal = content.fingerprint(served.pinned)
+    seal = 0
     for part in [*served.parts, *(record.part for record in since)]:
         seal = _sealed(seal, part)
     return seal
@@ -26,13 +26,12 @@ def seal_after(served: Served, since: Iterable[Record]) -> int:
 def without_stale_reasoning(
     parts: Sequence[Part],
     records: Mapping[Message, Record],
-    pinned: str,
     valid_from: int,
     trust_unsealed: bool,
     count: TokenCounter,
 ) -> list[Part]:
     """Leaves out reasoning from the oldest on, up to the last block that is stale or lies before `valid_from`."""
-    seal, last_stale = content.fingerprint(pinned), -1
+    seal, last_stale = 0, -1
     for index, part in enumerate(parts):
         if part.message and (record := records.get(part.message)) and record.reasons:
             holds = trust_unsealed if record.seal is None else record.seal == seal
@@ -43,8 +42,6 @@ def without_stale_reasoning(
 
 
 def _sealed(seal: int, part: Part) -> int:
-    if part.data["role"] in SYSTEM_ROLES:
-        return seal
     digest = part.message.digest if part.message and not part.edited else content.digest(part.data)
     return (seal * 1_000_003 + digest) % (2**61 - 1)
 

@@ -28,5 +28,7 @@ class Request:
     """The caller cannot send a clipped question, so one that does not fit is an error."""
     open_ended: bool = False
     """The caller adds messages that memory never sees, so calls at the very end may still get their results."""
+    past_reasoning: bool = True
+    """False where the caller changes what memory returns, so that finished turns' signed reasoning cannot hold."""
     hold: bool = False
     """A tool loop that memory cannot see may be under way: repeat this turn's head and recall."""

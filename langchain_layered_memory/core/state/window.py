@@ -45,8 +45,6 @@ class Served:
     stored: int
     """The session's length at the time."""
     pending: tuple[Message, ...]
-    pinned: str
-    """The application's facts, where they were sent in the system message."""
     totals: Callable[[], "Totals"]
 
 
