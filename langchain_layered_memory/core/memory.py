@@ -1,6 +1,7 @@
 """`LayeredMemory`: one for the application."""
 
 import logging
+import math
 import time
 import weakref
 from collections.abc import Callable
@@ -161,7 +162,7 @@ class LayeredMemory:
                 runtime.later(("vectors", owner), lambda owner=owner: vectors.supply_all(runtime, owner))  # type: ignore[misc]
         return summarizing.finish(runtime, deadline) and not runtime.vectors_due
 
-    def close(self, timeout: float = 10.0) -> None:
+    def close(self, timeout: float | None = 10.0) -> None:
         """Give background work up to `timeout` seconds, and close the store. What is left resumes on reopening.
 
         After a deletion this also rewrites a SQLite file, so that no scrap of the text stays in it.
@@ -175,7 +176,7 @@ class LayeredMemory:
         with suppress(StoreError):  # What is not put in force now is stored, and the next turn does it.
             summarizing.wind_up(runtime)
         try:
-            runtime.database.erase_remains(max(timeout, _LEAST_SECONDS_TO_ERASE))
+            runtime.database.erase_remains(math.inf if timeout is None else max(timeout, _LEAST_SECONDS_TO_ERASE))
         except StoreError as error:
             logger.warning(
                 "Scraps of deleted text may remain until the next close(), which may need a longer timeout. %s", error

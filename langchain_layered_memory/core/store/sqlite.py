@@ -58,7 +58,7 @@ class SQLite(Database):
         super().__init__(read_only)
         self.location = str(path or ":memory:")
         self._path = path
-        self._timeout = timeout
+        self._timeout = min(timeout, threading.TIMEOUT_MAX)
         self._idle: list[sqlite3.Connection] = []
         self._borrowed = 0
         self._make_locks()
@@ -73,8 +73,8 @@ class SQLite(Database):
 
     def _borrow(self) -> sqlite3.Connection:
         with self._returned:
-            while self._forking or (self._borrowed and not self._path):
-                self._returned.wait()
+            if not self._returned.wait_for(self._can_lend, self._timeout):
+                raise StoreError(f"The store {self.location} is busy. {LOCKED}")
             self._check_open()
             self._borrowed += 1
             if self._idle:
@@ -84,6 +84,9 @@ class SQLite(Database):
         except BaseException:
             self._give_back(None)
             raise
+
+    def _can_lend(self) -> bool:
+        return not self._forking and (self._path is not None or not self._borrowed)
 
     def _give_back(self, connection: sqlite3.Connection | None) -> None:
         with self._returned:
@@ -124,8 +127,8 @@ class SQLite(Database):
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
         deadline, writing = time.monotonic() + self._timeout, self._writing
-        if write and not writing.acquire(timeout=min(self._timeout, threading.TIMEOUT_MAX)):
-            raise StoreError(f"The store {self.location} is locked. {LOCKED}")
+        if write and not writing.acquire(timeout=self._timeout):
+            raise StoreError(f"The store {self.location} is busy. {LOCKED}")
         try:
             with self._connection() as connection:
                 if not write:
@@ -141,16 +144,17 @@ class SQLite(Database):
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        connection = self._borrow()
         try:
+            connection = self._borrow()
             try:
                 yield connection
             finally:
-                connection.rollback()
+                try:
+                    connection.rollback()
+                finally:
+                    self._give_back(connection)
         except sqlite3.Error as error:
             raise self._explained(error) from error
-        finally:
-            self._give_back(connection)
 
     def _advice(self, error: Exception) -> str:
         return _ADVICE.get(_code(error), "")

@@ -101,6 +101,14 @@ def test_no_read_is_stale(shared_store, open_memory):
     assert "Odo" not in seen()
 
 
+def test_vectors_from_another_process_leave_nothing_due(shared_store, open_memory):
+    first, second = (open_memory(shared_store, embeddings=Embedder()) for _ in range(2))
+    first.session("s").add(user("The heron nests by the weir."))
+    assert second.session("s").recall("heron").hits
+    first.session("s").add(user("The otter hunts at dusk."))
+    assert second.flush(timeout=20)
+
+
 def test_one_summarizer_at_a_time_however_long_it_takes(shared_store, open_memory, monkeypatch):
     monkeypatch.setattr(summarizing, "LEASE_SECONDS", 0.5)
     monkeypatch.setattr(models, "_HEARTBEAT_SECONDS", 0.03)

@@ -125,6 +125,21 @@ def test_text_is_embedded_again_only_for_another_embedder(shared_store, open_mem
         assert any(said in text for text in embedder.texts) == expected
 
 
+def test_vectors_that_are_missing_on_both_sides_of_stored_ones_are_made(store, open_memory):
+    def embed(texts):
+        if len(embedder.texts) > quota:
+            raise ConnectionError
+        return embedder(texts)
+
+    embedder, quota = Embedder(), 256
+    memory = open_memory(store, embeddings=embed)
+    memory.session("s").add([user(f"Parcel {number}.") for number in range(300)])
+    memory.session("s").add(user("The last parcel."))
+    quota = 1_000
+    assert memory.flush(timeout=5)
+    assert len(stored_rows(memory)["layered_memory_vectors"]) == 301
+
+
 def test_index_data_of_another_format_is_made_again_once(shared_store, open_memory, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(recall, "FORMAT", -1)

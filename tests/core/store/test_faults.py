@@ -15,7 +15,7 @@ from langchain_layered_memory.core.store import migrations
 from langchain_layered_memory.core.store.database import Statement
 from tests.support import assert_valid, small_talk, user
 
-from .helpers import SMALL, assert_killed, contents, die, exported, in_children, in_threads
+from .helpers import SMALL, Embedder, assert_killed, contents, die, exported, in_children, in_threads, note_taker
 
 CHANGES = {
     "write": lambda memory: memory.session("s", "u").add([user("Always call me Odo.")] * 1_200),
@@ -159,3 +159,21 @@ def test_a_write_succeeds_when_no_thread_can_start(open_memory, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", refuse)
     chat.add(history := small_talk(30))
     assert chat.transcript() == history
+
+
+@pytest.mark.parametrize("model", ["llm", "embeddings"])
+def test_a_store_that_fails_after_the_commit_fails_no_turn(tmp_path, open_memory, model):
+    """A caller who is told that `add` failed sends the messages again."""
+    with closing(sqlite3.connect(tmp_path / "m.db", check_same_thread=False)) as other:
+
+        def lock_the_store_and_answer(given):
+            if not other.in_transaction:
+                other.execute("BEGIN IMMEDIATE")
+            return note_taker(given) if model == "llm" else Embedder()(given)
+
+        options = {model: lock_the_store_and_answer, "storage": StorageOptions(timeout=0.02), **SMALL}
+        chat = open_memory(tmp_path / "m.db", background=False, **options).session("s")
+        chat.add(history := [user("My bicycle is vermilion."), *small_talk(30)[1:]])
+        assert other.in_transaction
+        assert chat.transcript() == history
+        assert "vermilion" in str(chat.context("What colour is my bicycle?").messages)
