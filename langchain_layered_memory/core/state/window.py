@@ -1,5 +1,6 @@
 """One view of one session, as far as a turn needs it: the messages from the cut on, and what was last served."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -110,4 +111,5 @@ def _size(records: Iterable[Record]) -> int:
 
 def _attached_bytes(message: Message) -> int:
     body = message.data.get("content")
-    return 2 * len(repr(body)) if isinstance(body, list) else 0
+    attached = 2 * len(repr(body)) if isinstance(body, list) else sys.getsizeof(message.text)
+    return attached + (8 * len(repr(message.native)) if message.native else 0)  # As objects, not as text.
