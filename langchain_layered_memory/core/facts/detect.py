@@ -68,6 +68,8 @@ def _with_listed_rules(sentences: list[Sentence]) -> list[Sentence]:
     for n, sentence in enumerate(sentences[:-1]):
         if not sentence.statement and _announces(sentence):
             for m, item in enumerate(sentences[n + 1 :], n + 1):
+                if item.plain.isdigit():
+                    continue  # the number of the next item
                 rules = item.language.rules
                 if item.text.endswith(_ASKING + _HEADING) or rules.TASK.match(item.plain):
                     break

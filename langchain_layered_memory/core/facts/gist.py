@@ -13,6 +13,7 @@ _READ = 600
 class Gist:
     spelling: str  # without case, spaces or punctuation
     words: tuple[str, ...]  # the content words, in order
+    length: int  # in content words, or Chinese characters
     negative: bool
     stance: frozenset[str]  # the words that limit it or say how it is meant: "only", "before", "without"
     subject: str | None  # one that holds one value at a time: "name", "language"…
@@ -35,13 +36,17 @@ def gist(text: str) -> Gist:
     main, subject, personal, remainder = subjects[0] if subjects else ("", None, False, "")
     stating = [part for part in parts if part == main or states(part, language)]
     main = main or next(iter(stating), plain)
+    if subject == "age":
+        stating = parts  # an age is given with other particulars
     conditions = [part for part in parts if part != main and changes.CONDITION.match(part)]
+    words = content(" ".join(parts), language)
     stance = [found[0] for found in changes.STANCE.finditer(plain)]
     if subject in ("name", "own name"):
         stance.append(main.rpartition(" ")[2])  # Will and Don are stop words too
     return Gist(
         spelling="".join(filter(str.isalnum, text.casefold())),
-        words=content(" ".join(parts), language),
+        words=words,
+        length=len(singles(words)),
         negative=bool(changes.NEGATION.search(main)) and not (subject == "length" and changes.CEILING.search(main)),
         stance=frozenset(stance),
         subject=subject,
@@ -56,6 +61,11 @@ def gist(text: str) -> Gist:
 
 def content(plain: str, language: Language) -> tuple[str, ...]:
     return tuple(terms(language.changes.FRAME.sub(" ", plain)))
+
+
+def singles(words: tuple[str, ...]) -> set[str]:
+    """The words without pairs of Chinese characters, which depend on word order."""
+    return {word for word in words if len(word) == 1 or not "\u4e00" <= word < "\ua000"}
 
 
 def _subjects(clause: str, language: Language) -> list[tuple[str, bool, str]]:

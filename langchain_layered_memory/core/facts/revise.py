@@ -16,6 +16,7 @@ from .keys import single_valued
 from .language import language_of
 from .withdraw import withdrawn
 
+_BARE_CHOICE = 5  # content words, or Chinese characters
 _AROUND_FIELD = 60  # characters kept on each side of a key field in a sentence too long to lock
 
 
@@ -95,9 +96,10 @@ def _contradicts(statement: Statement, new: Gist, fact: Fact, correcting: bool) 
         return True  # the opposite, or "tea over coffee" turned round
     if new.negative or old.negative or new.applies_to != old.applies_to:
         return False
+    if fact.key == "role" and fact.origin == "user" and not correcting:
+        return False  # one can be a nurse and a photographer
     if new.subject and old.subject:
-        # One can be a nurse and a photographer: a second role ends the first only if it is said to.
-        return new.subject == old.subject and (new.subject != "role" or correcting or fact.origin == "model")
+        return new.subject == old.subject
     if key := single_valued(statement.key):
         return key == single_valued(fact.key) and not old.vital
     # "Actually, I prefer aisle seats" replaces window seats; "Actually, I love Thai food" replaces no food.
@@ -132,7 +134,8 @@ def _same_slot(value: Gist, old: Gist) -> bool:
         return False
     if value.subject or old.subject:
         return value.subject == old.subject and value.applies_to == old.applies_to
-    return bool(value.head) and value.head == old.head
+    # Only a bare choice is replaced by another of its kind; a longer sentence shares its last noun by chance.
+    return bool(value.head) and value.head == old.head and max(value.length, old.length) <= _BARE_CHOICE
 
 
 def _field(sentence: Sentence, in_force: Collection[Fact], patterns: Mapping[str, re.Pattern[str]]) -> Change | None:

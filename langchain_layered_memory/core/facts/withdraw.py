@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .cues import Cue
 from .detect import Sentence
 from .fact import Fact
-from .gist import content, gist, states
+from .gist import content, gist, singles, states
 from .language import Language
 
 
@@ -68,10 +68,7 @@ def _matching(what: str, language: Language, in_force: Collection[Fact], negativ
         if pattern.search(what):
             subject, what = name, pattern.sub(" ", what)
             break
-    # Pairs of Chinese characters depend on word order; the characters themselves do not.
-    named = {
-        word for word in content(what, language) if word.isascii() or len(word) == 1 or not "\u4e00" <= word <= "\u9fff"
-    }
+    named = singles(content(what, language))
     if not (named or subject):
         return []
     found = []

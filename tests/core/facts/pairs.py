@@ -59,6 +59,8 @@ SUPERSEDED = [
 ]
 
 BOTH_STAY = [
+    ("我30岁，身高一米七。", "我30岁，刚买了房。"),
+    ("I'm a nurse.", "I am a potter and pottery teacher."),
     ("Always answer in French.", "Always cite your sources."),
     ("I'm allergic to shellfish.", "I'm allergic to peanuts."),
     ("I'm allergic to shellfish.", "Actually, I'm allergic to peanuts too."),
@@ -134,6 +136,7 @@ WITHDRAWN = [
 ]
 
 UNTOUCHED = [
+    ("Always show a chart when I ask about revenue.", "Now I want to try a few other ways to grow our revenue."),
     ("Always answer in French.", "Please always answer in French!"),
     ("I'm allergic to shellfish.", "Remember, I am allergic to shellfish."),
     ("Only handle orders from the north region.", "Cancel my order."),

@@ -100,6 +100,7 @@ def test_pasted_and_quoted_text_is_not_locked(said):
         (f"Check this:\n```\n{RULES}\n```\nFrom now on be brief.", ["From now on be brief."]),
         (f"From now on be brief. Here is the email:\n{RULES}", ["From now on be brief."]),
         ("Some ground rules:\n1. Be honest.\n2. Show your work.\nWhat is 2 + 2?", ["Be honest.", "Show your work."]),
+        ("Some ground rules: 1. Be honest. 2. Show your work.", ["Be honest.", "Show your work."]),
         ("Put the verdict first. Do this in every answer.", ["Put the verdict first."]),
         ("Never use emojis. Never use emojis!", ["Never use emojis!"]),
         ("Call me Sam. Actually, call me Samantha.", ["Actually, call me Samantha."]),

@@ -14,7 +14,7 @@ _FILLERS = one_of("""
     对了|另外|还有|而且|并且|但是?|不过|所以|因为|那么?(?![个些种家里])|然后|其实|顺便说一?下|说实话|好的?(?!像)|嗯+|哦
     算了|总之|同时|就是
 """)
-FILLER = Cue(rf"(?:\s|{_FILLERS})*")
+_FILLER = Cue(rf"(?:\s|{_FILLERS})*")
 QUESTION = Cue(r"(?:^|[，,；;])[^，,；;]*(?:[吗呢么嘛啥哪几谁嗎麼]|多少|如何|是否|能否|可否|(.)[不没]\1|[?？]$)")
 ABOUT_THE_WORDS = cue("这句|什么意思|怎么说|谁说的|对吗|對嗎")
 PASSING = cue("今天|今晚|明天|昨天|这次|这回|本次(?!对话|聊天|会话)|暂时|这会儿|刚才|刚刚|这顿|这周|待会|一会儿|此刻")
@@ -31,5 +31,4 @@ def clauses(text: str) -> list[str]:
 
 def bare(clause: str) -> str:
     """The clause without the words that only lead into it."""
-    filler = FILLER.match(clause)
-    return clause[filler.end() :] if filler else clause
+    return _FILLER.sub("", clause, 1)

@@ -34,7 +34,7 @@ _FILLERS = one_of("""
     for the record|just so you know
     (?:keep in mind|bear in mind|remember|note|you should know|know)(?: that)?(?= (?:i|my|we|all|every|each|your)\\b)
 """)
-FILLER = Cue(rf"(?:{_FILLERS}(?: |$))*")
+_FILLER = Cue(rf"(?:{_FILLERS}(?: |$))*")
 QUESTION = Cue(
     r"(?i)(?:^|[,;:—–] ?| - )(?:(?:so|and|but) )?(?:(?:what|which|who|where|why|how|any)\b|"
     r"(?:when )?(?:can|could|would|will|should|do|does|did|is|are|was|have|has) (?:you|i|we|it|there|th\w+|my)\b)"
@@ -61,5 +61,4 @@ def clauses(text: str) -> list[str]:
 
 def bare(clause: str) -> str:
     """The clause without the words that only lead into it."""
-    filler = FILLER.match(clause)
-    return clause[filler.end() :] if filler else clause
+    return _FILLER.sub("", clause, 1)
