@@ -13,7 +13,6 @@ _READ = 600
 class Gist:
     spelling: str  # without case, spaces or punctuation
     words: tuple[str, ...]  # the content words, in order
-    length: int  # in content words, or Chinese characters
     negative: bool
     stance: frozenset[str]  # the words that limit it or say how it is meant: "only", "before", "without"
     subject: str | None  # one that holds one value at a time: "name", "language"…
@@ -39,14 +38,12 @@ def gist(text: str) -> Gist:
     if subject == "age":
         stating = parts  # an age is given with other particulars
     conditions = [part for part in parts if part != main and changes.CONDITION.match(part)]
-    words = content(" ".join(parts), language)
     stance = [found[0] for found in changes.STANCE.finditer(plain)]
     if subject in ("name", "own name"):
         stance.append(main.rpartition(" ")[2])  # Will and Don are stop words too
     return Gist(
         spelling="".join(filter(str.isalnum, text.casefold())),
-        words=words,
-        length=len(singles(words)),
+        words=content(" ".join(parts), language),
         negative=bool(changes.NEGATION.search(main)) and not (subject == "length" and changes.CEILING.search(main)),
         stance=frozenset(stance),
         subject=subject,

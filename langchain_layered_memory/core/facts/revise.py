@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from .cues import IMPLIED, STATED
 from .detect import Sentence, Statement, read
 from .fact import Fact
-from .gist import Gist, gist
+from .gist import Gist, gist, singles
 from .keys import single_valued
 from .language import language_of
 from .withdraw import withdrawn
 
-_BARE_CHOICE = 5  # content words, or Chinese characters
+_SWAPPED = 2  # content words, or Chinese characters, that a correction may change
 _AROUND_FIELD = 60  # characters kept on each side of a key field in a sentence too long to lock
 
 
@@ -134,8 +134,9 @@ def _same_slot(value: Gist, old: Gist) -> bool:
         return False
     if value.subject or old.subject:
         return value.subject == old.subject and value.applies_to == old.applies_to
-    # Only a bare choice is replaced by another of its kind; a longer sentence shares its last noun by chance.
-    return bool(value.head) and value.head == old.head and max(value.length, old.length) <= _BARE_CHOICE
+    # One choice is swapped for another of its kind. Sentences that differ in more share their last noun by chance.
+    before, now = singles(old.words), singles(value.words)
+    return bool(value.head) and value.head == old.head and max(len(before - now), len(now - before)) <= _SWAPPED
 
 
 def _field(sentence: Sentence, in_force: Collection[Fact], patterns: Mapping[str, re.Pattern[str]]) -> Change | None:
