@@ -9,9 +9,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ..recall.terms import terms
+from ..text_caches import text_cache
 from .fact import Fact
 from .gist import gist
 from .keys import single_valued
@@ -98,7 +99,7 @@ class FactPool:
         return [self._facts[n] for n in sorted(chosen)]
 
 
-@lru_cache(maxsize=16_384)
+@text_cache(16_384)
 def _keywords(text: str, key: str | None) -> frozenset[str]:
     return frozenset([*gist(text).words, *terms(key or "")])
 

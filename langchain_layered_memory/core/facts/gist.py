@@ -1,9 +1,9 @@
 """What a fact is about, in a form that can be compared with another's."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from ..recall.terms import terms
+from ..text_caches import text_cache
 from .language import Language, language_of
 
 _READ = 600
@@ -24,7 +24,7 @@ class Gist:
     head: str  # the noun that it is about
 
 
-@lru_cache(maxsize=16_384)
+@text_cache(16_384)
 def gist(text: str) -> Gist:
     text = text[:_READ]
     language = language_of(text)
