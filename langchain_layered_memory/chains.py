@@ -4,10 +4,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, get_buffer_string
 from langchain_core.prompts import BasePromptTemplate, MessagesPlaceholder
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables import (
+    Runnable,
+    RunnableAssign,
+    RunnableConfig,
+    RunnableParallel,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
 from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 
 from .chat_models import needs_breakpoint, tool_schemas, window_budget
@@ -39,6 +47,21 @@ class Chain:
         slots = getattr(self.template, "messages", ())
         return {slot.variable_name for slot in slots if isinstance(slot, MessagesPlaceholder)}
 
+    def repeats_prompts(self, key: str | None) -> bool:
+        """Whether each prompt begins with the last one. If not, reasoning that was signed then is void now."""
+        if self.template is None:
+            return True
+        slots = list(getattr(self.template, "messages", ()))
+        if slots and getattr(getattr(slots[-1], "prompt", None), "template", None) == f"{{{key}}}":
+            slots.pop()
+        while slots and isinstance(slots[-1], MessagesPlaceholder):
+            slots.pop()
+        return bool(self.placeholders) and not any(map(_varies, slots))
+
+    def for_slot(self, key: str, messages: list[BaseMessage]) -> list[BaseMessage] | str:
+        """A template would print a list in a text slot with all its metadata, far over the budget."""
+        return get_buffer_string(messages) if self.opens_with_template and key not in self.placeholders else messages
+
     def own_messages(self, values: Mapping[str, Any]) -> list[BaseMessage]:
         """The template with these values. Those that an earlier step of the chain will supply count as empty."""
         if self.template is None:
@@ -56,7 +79,7 @@ class Chain:
 def _ways(runnable: Runnable[Any, Any], config: RunnableConfig, bound: Mapping[str, Any]) -> Iterator[list[_Step]]:
     """The steps of the usual way through a runnable, then those of each fallback."""
     if isinstance(runnable, RunnableBindingBase):
-        yield from _ways(runnable.bound, config, {**runnable.kwargs, **bound})
+        yield from _ways(runnable.bound, merge_configs(runnable.config, config), {**runnable.kwargs, **bound})
     elif isinstance(runnable, DynamicRunnable):
         yield from _ways(*runnable.prepare(config), bound)
     elif isinstance(runnable, RunnableWithFallbacks):
@@ -66,8 +89,19 @@ def _ways(runnable: Runnable[Any, Any], config: RunnableConfig, bound: Mapping[s
         choices = [list(_ways(step, config, {} if index else bound)) for index, step in enumerate(runnable.steps)]
         for choice in range(max(map(len, choices))):
             yield [step for ways in choices for step in ways[min(choice, len(ways) - 1)]]
+    elif isinstance(runnable, (RunnableAssign, RunnableParallel)):
+        branches = (runnable.mapper if isinstance(runnable, RunnableAssign) else runnable).steps__.values()
+        each_ways = (list(_ways(branch, config, {})) for branch in branches)
+        to_model: list[list[_Step]] = next(
+            (ways for ways in each_ways if any(isinstance(step, BaseChatModel) for step, _ in ways[0])), [[]]
+        )
+        yield from ([(runnable, bound), *way] for way in to_model)
     else:
         yield [(runnable, bound)]
+
+
+def _varies(slot: object) -> bool:
+    return isinstance(slot, MessagesPlaceholder) or bool(getattr(slot, "input_variables", ()))
 
 
 def _to_first_model(way: list[_Step]) -> list[_Step]:

@@ -47,7 +47,7 @@ def needs_breakpoint(model: BaseChatModel) -> bool:
 
 def mark_breakpoint(messages: list[BaseMessage], context: Context, rest_of_request: object) -> None:
     """Mark the end of what the next call will repeat. `messages` are this prompt's own copies."""
-    if context.tokens + context.report.reserve_tokens < _SMALLEST_CACHED_PROMPT:
+    if context.tokens + context.reserve_tokens < _SMALLEST_CACHED_PROMPT:
         return
     marks = list(_breakpoints([[message.content for message in messages], rest_of_request]))
     if len(marks) >= _MAX_BREAKPOINTS:

@@ -2,16 +2,15 @@
 
 Before each model call the agent's messages are lined up with the transcript, whether they are a checkpointer's
 whole thread, resent history or only what is new. The call then gets memory's prompt in their place; the graph's
-state does not.
+state does not. Only wrapping hooks are used: the others add nodes to the graph, which its streams would show.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakValueDictionary
 
-from langchain_core.messages import BaseMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import BaseMessage, RemoveMessage, SystemMessage, ToolMessage
 
 from .chat_models import mark_breakpoint, needs_breakpoint, tool_schemas, window_budget
 from .conversion import from_parts, to_core
@@ -31,6 +30,7 @@ try:
     from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
     from langchain.agents.structured_output import ToolStrategy
     from langgraph.config import get_config
+    from langgraph.prebuilt.tool_node import ToolCallRequest
     from langgraph.types import Command
 except ModuleNotFoundError as error:
     raise MissingExtraError("LayeredMemoryMiddleware", "agents") from error
@@ -38,6 +38,7 @@ except ModuleNotFoundError as error:
 _Request = ModelRequest[Any]
 _Response = ModelResponse[Any]
 _Result = _Response | ExtendedModelResponse[Any]
+_Answer = ToolMessage | Command[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +82,6 @@ class LayeredMemoryMiddleware(AgentMiddleware[Any, Any]):
         self._budget = budget
         self._cache_breakpoint = cache_breakpoint
         self._on_context = on_context
-        # The replies that runs under way have stored, by their identity and what they said then.
-        self._stored_replies: WeakValueDictionary[tuple[int, int], BaseMessage] = WeakValueDictionary()
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Result:
         call = self._begin(request)
@@ -92,30 +91,27 @@ class LayeredMemoryMiddleware(AgentMiddleware[Any, Any]):
         call = await asyncio.to_thread(self._begin, request)
         return await asyncio.to_thread(self._finish, call, await handler(call.request))
 
-    def after_agent(self, state: Any, runtime: Any) -> None:
-        """Store what no model call has seen: a tool's direct answer, or a reply that other middleware changed."""
-        if self._has_news(state["messages"]):
-            self._sync(self._session(), state["messages"])
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]) -> _Answer:
+        answer = handler(request)
+        if direct := _direct_answer(request, answer):
+            self._session().add(direct)
+        return answer
 
-    async def aafter_agent(self, state: Any, runtime: Any) -> None:
-        await asyncio.to_thread(self.after_agent, state, runtime)
-
-    def _has_news(self, messages: Sequence[BaseMessage]) -> bool:
-        if not messages:
-            return False
-        return self._stored_replies.pop((id(messages[-1]), to_core(messages[-1]).digest), None) is None
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
+    ) -> _Answer:
+        answer = await handler(request)
+        if direct := _direct_answer(request, answer):
+            await self._session().aadd(direct)
+        return answer
 
     def _session(self) -> Session:
         return session_of(self.memory, get_config(), THREAD_OR_SESSION, self._view)
 
-    def _sync(self, session: Session, messages: Sequence[BaseMessage]) -> list[Message]:
-        converted = resent_to_core(session, messages)
-        session.sync(converted)
-        return converted
-
     def _begin(self, request: _Request) -> _Call:
         session = self._session()
-        converted = self._sync(session, request.messages)
+        converted = resent_to_core(session, request.messages)
+        session.sync(converted)
         tools = tool_schemas(request.tools) + _response_schemas(request.response_format)
         context = session.assemble(
             Request(
@@ -137,13 +133,16 @@ class LayeredMemoryMiddleware(AgentMiddleware[Any, Any]):
         return _Call(session, request.override(system_message=system, messages=sent), removals)
 
     def _finish(self, call: _Call, response: _Response) -> _Result:
-        replies = [to_core(message) for message in response.result]
-        call.session.add(replies)
-        if replies:
-            self._stored_replies[id(response.result[-1]), replies[-1].digest] = response.result[-1]
+        call.session.add([to_core(message) for message in response.result])
         if call.removals:
             return ExtendedModelResponse(response, Command(update={"messages": call.removals}))
         return response
+
+
+def _direct_answer(request: ToolCallRequest, answer: _Answer) -> Message | None:
+    """A result that ends the run, so that no model call would bring it to memory."""
+    ends_run = request.tool is not None and request.tool.return_direct
+    return to_core(answer) if ends_run and isinstance(answer, ToolMessage) else None
 
 
 def _system(prompt: SystemMessage | None, messages: list[Message]) -> Message | None:

@@ -44,6 +44,8 @@ def reply_in(output: Any, key: str | None, history_key: str | None, sent: Sequen
             whole = output = output[usual]
         elif history_key in output:
             raise InvalidInputError(_WHICH_KEY)
+    if output is None:
+        return []
     if isinstance(output, str):
         return [AIMessage(output)]
     if isinstance(output, BaseMessage):

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import ConfigurableFieldSpec, Runnable, RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
@@ -180,6 +180,7 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
                 max_prompt_tokens=chain.max_prompt_tokens,
                 budget=config.get("configurable", {}).get("budget") or self._budget,
                 question_apart=self.history_messages_key is not None,
+                past_reasoning=chain.repeats_prompts(key),
             )
         )
         if self._on_context:
@@ -187,15 +188,14 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
         sent = from_parts(context.parts)
         if self._cache_breakpoint and chain.needs_breakpoint:
             mark_breakpoint(sent, context, [[message.content for message in own], chain.model_arguments])
+        return _Turn(session, self._chain_input(input, key, chain, sent, context.history_parts), sent, pending)
 
-        if self.history_messages_key and key is not None:
-            history, question = sent[: context.history_parts], sent[context.history_parts :]
-            values = {key: _shaped_like(asked, question), self.history_messages_key: history}
-            if chain.opens_with_template and self.history_messages_key not in chain.placeholders:
-                # In a text slot the list would be printed with all its metadata, far over the budget.
-                values[self.history_messages_key] = get_buffer_string(history)
-            return _Turn(session, {**input, **values}, sent, pending)
-        return _Turn(session, {**input, key: sent} if self.input_messages_key else sent, sent, pending)
+    def _chain_input(self, input: Any, key: str | None, chain: Chain, sent: list[BaseMessage], history: int) -> Any:
+        if key is not None and (slot := self.history_messages_key):
+            return {**input, key: _shaped_like(input[key], sent[history:]), slot: chain.for_slot(slot, sent[:history])}
+        if key is not None and self.input_messages_key:
+            return {**input, key: chain.for_slot(key, sent)}
+        return sent
 
     def _finish(self, turn: _Turn, output: Any) -> None:
         reply = reply_in(output, self.output_messages_key, self.history_messages_key, turn.sent)

@@ -9,7 +9,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, ModelRetryMidd
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import StructuredTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
 
 from langchain_layered_memory import InvalidInputError, LayeredChatMessageHistory, LayeredMemoryMiddleware, View
@@ -154,6 +154,16 @@ def test_resent_history_is_neither_doubled_nor_wiped(memory, last):
     assert said(memory) == [message["content"] for message in held]
 
 
+@pytest.mark.parametrize("last", [1000, 10, 3])
+def test_a_client_that_resends_only_the_visible_text_keeps_the_tool_steps(memory, last):
+    agent, held = agent_of(Model(script=call_then_answer()), memory, saved=False), []
+    for number in range(20):
+        held.append(user(f"Question {number}"))
+        held.append(assistant(agent.invoke({"messages": held[-last:]}, thread())["messages"][-1].content))
+    assert said(memory)[::4] == [message["content"] for message in held[::2]]
+    assert len(said(memory)) == 80
+
+
 def test_a_long_resent_list_may_hold_arrays_and_be_edited_in_place(memory):
     agent = agent_of(Model(), memory, saved=False)
     held = [HumanMessage("Hi"), calling(), None, AIMessage("Done."), *small_talk(20, sentences=1)]
@@ -205,18 +215,43 @@ def test_a_retried_model_call_stores_one_turn(memory, saved):
     assert said(memory) == ["Hi", "Fine."]
 
 
-async def test_a_direct_tool_answer_and_a_rewritten_reply_are_stored(memory):
+@pytest.mark.parametrize("saved", [True, False])
+async def test_a_tools_direct_answer_is_stored_once(memory, saved):
     direct = StructuredTool.from_function(lambda query: "Direct.", name="direct", description="d", return_direct=True)
-    agent = agent_of(Model(script=call_then_answer("direct")), memory, [direct], saved=False)
+    model = Model(script=call_then_answer("direct"))
+    agent = agent_of(model, memory, [direct], saved=saved)
     await agent.ainvoke({"messages": "Hi"}, thread())
-    assert said(memory) == ["Hi", None, "Direct."]
+    ask(agent, "Again")
+    assert said(memory) == ["Hi", None, "Direct.", "Again", None, "Direct."]
+    model.assert_all_valid(1500)
 
+
+def test_a_reply_that_other_middleware_rewrote_is_what_the_next_turn_sees(memory):
     @after_model
     def censor(state, runtime):
-        state["messages"][-1].content = "Censored."
+        return {"messages": [AIMessage("Censored.", id=state["messages"][-1].id)]}
 
-    ask(agent_of(Model(), memory, saved=False, before=[censor]), "Again")
-    assert said(memory)[3:] == ["Again", "Censored."]
+    model = Model()
+    agent = agent_of(model, memory, before=[censor])
+    ask(agent, "Hi")
+    ask(agent, "Again")
+    assert texts(model.prompts[-1]) == ["Hi", "Censored.", "Again"]
+
+
+def test_a_tool_can_interrupt_the_run(memory):
+    confirm = StructuredTool.from_function(lambda query: interrupt("Sure?"), name="confirm", description="Ask.")
+    agent = agent_of(Model(script=call_then_answer("confirm")), memory, [confirm])
+    ask(agent, "Hi")
+    agent.invoke(Command(resume="Sure."), thread())
+    assert said(memory) == ["Hi", None, "Sure.", "Done."]
+
+
+def test_the_stream_of_updates_has_the_same_steps_as_without_memory(memory):
+    updates = agent_of(Model(script=call_then_answer()), memory).stream(
+        {"messages": "Hi"}, thread(), stream_mode="updates"
+    )
+    steps = [(step, data["messages"][-1].type) for update in updates for step, data in update.items()]
+    assert steps == [("model", "ai"), ("tools", "tool"), ("model", "ai")]
 
 
 def test_schemas_of_tools_and_of_the_answer_are_counted(open_memory):

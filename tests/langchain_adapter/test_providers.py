@@ -3,6 +3,7 @@
 import anthropic
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import dynamic_prompt
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage, convert_to_openai_messages
@@ -125,6 +126,31 @@ def test_a_session_alone_serves_a_hand_built_graph(memory, client):
 
         run_graph(respond)
     assert_a_long_chat_went_well(server, memory)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_replayed"),
+    [(template(), True), (template(question="Question: {input}"), False), (template("It is day {day}."), False)],
+)
+def test_thinking_is_replayed_only_behind_a_template_that_keeps_its_prefix(memory, prompt, is_replayed):
+    with ProviderServer() as server:
+        chain = RunnableWithLayeredMemory(prompt | claude(server), memory, history_messages_key="history")
+        for day in range(3):
+            chain.invoke({"input": "Hi", "day": day}, session())
+    assert ("signature" in str(server.requests)) is is_replayed
+
+
+def test_a_system_prompt_that_changes_voids_earlier_thinking(memory):
+    @dynamic_prompt
+    def counting(request):
+        return f"There are {len(request.messages)} messages."
+
+    with ProviderServer(tool_loop("look_up", steps=1)) as server:
+        middleware = [counting, LayeredMemoryMiddleware(memory)]
+        agent = create_agent(claude(server), [look_up], middleware=middleware, checkpointer=InMemorySaver())
+        for _ in range(2):
+            agent.invoke({"messages": "Hi"}, thread())
+    assert (server.rejections, len(server.requests)) == ([], 4)
 
 
 def run_graph(respond):

@@ -87,6 +87,7 @@ class Answer(BaseModel):
         ({"output": "Yes", "steps": []}, None, ["Yes"]),
         ({"answer": AIMessage("Yes"), "context": [Document("x")]}, "answer", ["Yes"]),
         (Answer(city="苏州"), None, ['{"city": "苏州"}']),
+        (None, None, []),
         (["red", "blue"], None, ['["red", "blue"]']),
     ],
 )
@@ -221,10 +222,11 @@ def test_users_are_apart_through_one_object(memory):
         lambda model: template("Use this: {notes}") | model,
         lambda model: template(question="{input}\n" + FILLER * 130).with_config(run_name="x") | model.with_retry(),
         lambda model: RunnablePassthrough.assign(late=lambda _: "x") | template("{late} {notes}") | model,
+        lambda model: RunnablePassthrough.assign(late=lambda _: "x").assign(output=template("{notes}") | model),
         lambda model: PromptTemplate.from_template("{notes}\n{history}\n{input}") | model,
         lambda model: template() | model.bind_tools([{"name": "f", "description": FILLER * 130, "parameters": {}}]),
     ],
-    ids=["system", "variable", "question", "after a step", "text template", "tools"],
+    ids=["system", "variable", "question", "after a step", "in a branch", "text template", "tools"],
 )
 def test_all_that_can_be_seen_of_the_chain_is_counted(long_memory, build):
     model = Model()
