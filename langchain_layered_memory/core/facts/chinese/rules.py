@@ -25,6 +25,7 @@ _STYLE = one_of(f"""
     [0-9一二两三四五六七八九十百千]个?(?:字|句话)|网络(?:用|流行)语|北京时间
 """)
 _TALK = Cue(f"{_STYLE}|{REPLY}|例子|举例|段落|公式|名词|概念|话题|说话|措辞|用词|(?:每个|所有)步骤|给我看")
+_OUR_TALK = Cue(f"{REPLY}|{CHAT}|引用")
 _FORM = Cue(f"{_STYLE}|{REPLY}|推荐|建议|解释|话题|例子|代码|金额|日期|价格")
 _ACT = cue(f"""
     [用说讲写给加带附标列提问叫称按照举分出造改发聊谈配请把别]|{REPLY}|{_STYLE}
@@ -68,7 +69,7 @@ _STANDING = cue(f"""
     (?:请|你)*(?:不要|别)(?:再(?:[叫问]我|说|提|用|给我|推荐)(?!了)|(?:老是?|总是?|动不动)[^，]*(?:我|说|提|用|问|推荐))
     (?:请|你|麻烦)*(?:不要|别)(?:在{REPLY}[里中]|用太?[^，]{{1,4}}的(?:词|话|句子|说法|语气))
     我不想(?:看到|听到?)[^，]{{0,4}}{_STYLE}
-    (?:请|你的?)*(?:{REPLY}|说话)(?:内容|风格|长度|问题|[里中])?(?:[^，]{{2}}一?点$|请|要|得|别|不超过|控制|保持)
+    (?:请|你的?)*(?:{REPLY}|说话)(?:内容|风格|长度|问题|[里中])?(?:[^，]{{2}}一?点$|请|要|得|别|尽量|不超过|控制|保持)
 """)
 # With a word for how one talks, and for no one thing, these make a rule: 例子都要短, 回答完不用总结.
 _IN_GENERAL = cue("""
@@ -180,5 +181,7 @@ def _signed(clause: str, span: str, length: int, narrating: bool) -> float:
 
 def _aimed(clause: str, span: str, length: int, narrating: bool) -> bool:
     if _ADDRESS.search(span) or clause.startswith(("可以", "能不能", "能否")):
+        return True
+    if _OUR_TALK.search(span) and _FORCE.search(clause):  # Whatever the user said of themselves before it.
         return True
     return not narrating and bool(_FORM.search(clause) or (length <= 24 and _FORCE.search(clause)))
