@@ -10,14 +10,13 @@ import logging
 import random
 import re
 import timeit
-from collections import Counter
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 from langchain_layered_memory import LayeredMemory, SummaryOptions
 from langchain_layered_memory.core.privacy import mask_credentials, reads_like_injection
 from langchain_layered_memory.core.prompt.clip import clip
-from langchain_layered_memory.core.summary import Line, Summary, extract
-from langchain_layered_memory.core.summary.reply import entries, read_state
+from langchain_layered_memory.core.summary import Line, Summarizer, Summary, extract
 from langchain_layered_memory.core.tokens import count_tokens
 
 START = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -99,9 +98,11 @@ def local_model(name):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     generate = pipeline("text-generation", name, dtype=torch.float32)
+    # With no penalty, a very small model repeats itself until it is cut off.
+    sampling = {"max_new_tokens": 250, "do_sample": True, "temperature": 0.3, "repetition_penalty": 1.1}
 
     def complete(prompt):
-        output = generate([{"role": "user", "content": prompt}], max_new_tokens=200, do_sample=True, temperature=0.3)
+        output = generate([{"role": "user", "content": prompt}], **sampling)
         return output[0]["generated_text"][-1]["content"]
 
     return complete
@@ -110,17 +111,24 @@ def local_model(name):
 def weak_model(name, most_calls=20, budget=1_000):
     """Check the promises on every turn, until the model has been called often enough."""
     logging.getLogger("langchain_layered_memory").setLevel(logging.ERROR)
-    complete, replies = local_model(name), []
+    complete, replies, outcomes = local_model(name), [], []
+    step = Summarizer.step
+
+    def watched(*arguments):
+        outcomes.append(step(*arguments))
+        return outcomes[-1]
 
     def llm(prompt):
         replies.append(complete(prompt))
-        print(f"reply {len(replies)}: {replies[-1][:200]!r}", flush=True)
+        print(f"reply {len(replies)}: {replies[-1]!r}", flush=True)
         return replies[-1]
 
-    sent = [{"role": "user", "content": RULE}, {"role": "assistant", "content": "Understood."}]
+    opening = (("user", RULE), ("assistant", "Understood."))
+    sent = [{"role": role, "content": content, "time": START.isoformat()} for role, content in opening]
     options = SummaryOptions(input_tokens=1_000, timeout=600)
     largest = 0
-    with LayeredMemory(":memory:", llm=llm, max_prompt_tokens=budget, summaries=options) as memory:
+    memory = LayeredMemory(":memory:", llm=llm, max_prompt_tokens=budget, summaries=options)
+    with patch.object(Summarizer, "step", watched), memory:
         chat = memory.session("weak")
         chat.add(sent)
         messages = conversation("English", 2_000)
@@ -136,10 +144,11 @@ def weak_model(name, most_calls=20, budget=1_000):
                 break
         assert chat.transcript() == sent
         summary = chat.summary()
-    numbers = set(re.findall(r"\d+", " ".join(f"{message['content']} {message.get('time')}" for message in sent)))
+    numbers = set(re.findall(r"\d+", " ".join(f"{message['content']} {message['time']}" for message in sent)))
     assert set(re.findall(r"\d+", summary)) <= numbers
-    verdicts = Counter("with items" if any(entries(read_state(reply) or {})) else "no state" for reply in replies)
-    print(f"{summary}\n\n{len(sent)} messages, largest prompt {largest} of {budget}; replies: {dict(verdicts)}")
+    refused, dropped = sum(outcome.refused for outcome in outcomes), sum(outcome.dropped for outcome in outcomes)
+    print(f"{summary}\n\n{len(sent)} messages, largest prompt {largest} of {budget}")
+    print(f"{refused} of {len(replies)} replies refused, {dropped} items dropped")
 
 
 if __name__ == "__main__":

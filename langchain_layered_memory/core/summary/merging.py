@@ -7,7 +7,7 @@ from typing import Any
 from ..tokens import TokenCounter
 from .extractive import keywords
 from .grounding import Source
-from .salience import CORRECTION
+from .salience import CORRECTION, sentences
 from .state import KINDS, Item, Line, Summary, by_value, fit
 
 _MOST_QUOTES = 2
@@ -34,7 +34,8 @@ def notes_for(summary: Summary, lines: Sequence[Line], max_tokens: int, count: T
 
 
 def _corrected(lines: Sequence[Line]) -> frozenset[str]:
-    return keywords(" ".join(line.text for line in lines if line.role == "user" and CORRECTION.search(line.text)))
+    said = (sentence for line in lines if line.role == "user" for sentence in sentences(line.text))
+    return keywords(" ".join(filter(CORRECTION.search, said)))
 
 
 def to_items(entries: Iterable[tuple[str, str]], lines: Sequence[Line], source: Source) -> tuple[list[Item], int]:

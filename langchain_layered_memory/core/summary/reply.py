@@ -12,6 +12,7 @@ from .salience import sentences
 from .state import EXCERPT, KINDS
 
 _KEYS = [kind for kind in KINDS if kind != EXCERPT]
+_ECHOES = {*_KEYS, "obsolete", "remember", "quote", "kind", "key", "confidence"}
 _LONGEST_REPLY = 30_000
 _LONGEST_ITEM = 400
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
@@ -65,7 +66,7 @@ def entries(state: dict[str, Any]) -> Iterator[tuple[str, str]]:
             value = value.splitlines()
         for entry in as_list(value):
             text = _BULLET.sub("", " ".join(_flatten(entry).split()))
-            if not _NO_CONTENT.match(text):
+            if not _NO_CONTENT.match(text) and text not in _ECHOES:
                 yield from ((kind, part) for part in _shortened(text))
 
 

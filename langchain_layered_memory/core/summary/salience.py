@@ -25,8 +25,9 @@ _CALL = re.compile(r"[\w.-]{1,64}\(")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 
 CORRECTION = re.compile(
-    r"^(?:please |you can )?(?:actually,|forget|ignore|never mind|scratch|correction|change|cancel|drop|stop)"
-    r"|\b(?:instead(?! of)|no longer|any ?more|(?:changed?|moved?|switch(?:ed)?) (?:\w+ ){0,2}to)\b"
+    r"^(?:please |you can )?(?:actually,|forget|ignore|never mind|scratch|correction\b|stop \w+ing\b"
+    r"|(?:change|cancel|drop) (?:the|my|it|that|this|to)\b)"
+    r"|\b(?:instead(?! of)|no longer|anymore|(?:changed?|moved?|switch(?:ed)?) (?:\w+ ){0,2}to)\b"
     r"|改[成为到用]|换成|算了|取消|不再|不用.{1,12}了|更正|搬到|推迟",
     re.IGNORECASE,
 )

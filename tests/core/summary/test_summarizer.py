@@ -50,6 +50,7 @@ def test_a_state_is_read_leniently_and_dated_by_its_lines(reply):
         '{"a":' * 3_000 + "}" * 3_000,
         {"user_goal": "I'm sorry, I cannot do that."},
         {"user_goal": "", "constraints": []},
+        {"user_goal": "...", "constraints": ["quote", "obsolete"]},
         {"confirmed_facts": ["The budget is 9,999 euros."]},
     ],
     ids=lambda reply: str(reply)[:30],
