@@ -222,13 +222,15 @@ class LayeredMemoryBuffer(BaseMemory):
 
     @model_serializer
     def custom_model_dump(self) -> dict[str, Any]:  # type: ignore[override]
-        """A handle, not the messages. Agents pass their memory through this on every run with a reused Context."""
+        """Agents pass their memory through this on every run with a reused Context."""
         _live[self._id] = self
+        return {**self._described(), "memory": handle.describe(self.memory, self.session_id, self.user_id)}
+
+    def _described(self) -> dict[str, Any]:
         view, budget = self.view, self.budget
         return {
             "class_name": self.class_name(),
             "id": self._id,
-            "memory": handle.describe(self.memory),
             "session_id": self.session_id,
             "user_id": self.user_id,
             "reserve_tokens": self.reserve_tokens,
@@ -251,8 +253,8 @@ class LayeredMemoryBuffer(BaseMemory):
             "memory": kwargs.get("memory") or handle.find(data["memory"]),
             "budget": kwargs["budget"] if "budget" in kwargs else _budget_of(data["budget"], live),
         }
-        is_same = isinstance(live, cls) and live.memory is arguments["memory"] and live.to_dict() == data
-        if isinstance(live, cls) and is_same and not kwargs:
+        is_unchanged = live and live.memory is arguments["memory"] and live._described().items() <= data.items()
+        if isinstance(live, cls) and is_unchanged and not kwargs:
             return live
         buffer = cls(**(arguments | kwargs))
         buffer._turn.carried, buffer._marks_cache = data["carried"], data["marks_cache"]
@@ -289,7 +291,7 @@ def _own_memory(
     options: dict[str, Any] = {"max_prompt_tokens": limit} if limit else {}
     if tokenizer_fn is not None:
         options["token_counter"] = lambda text: len(tokenizer_fn(text))
-    return LayeredMemory(":memory:", llm=llm, **options)
+    return handle.own_memory(llm=llm, **options)
 
 
 def _limit_of(llm: LLM | None) -> int | None:

@@ -1,9 +1,11 @@
-"""A memory as JSON, for a workflow's `Context`: where its store is and its options, with no text and no password.
+"""A memory as JSON, for a workflow's `Context`: where its store is and its options, with no password.
 
 It leads back to the same object where that is still open, then to another that is open on the same store,
 then to the file, opened again. Never to an empty store, and never to options that are less private.
+A memory that a buffer made for itself has no store to return to, so its contents go along, as a built-in's do.
 """
 
+import io
 import logging
 import re
 import threading
@@ -11,7 +13,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from langchain_layered_memory.core.content import Data
 from langchain_layered_memory.core.errors import StoreError
@@ -31,10 +33,18 @@ logger = logging.getLogger("langchain_layered_memory")
 _IN_RAM = ":memory:"
 
 _ids: WeakKeyDictionary[LayeredMemory, str] = WeakKeyDictionary()
+_own: WeakSet[LayeredMemory] = WeakSet()
 _reopening = threading.Lock()
 
 
-def describe(memory: LayeredMemory) -> Data:
+def own_memory(**options: Any) -> LayeredMemory:
+    """In RAM, for one buffer alone."""
+    memory = LayeredMemory(_IN_RAM, **options)
+    _own.add(memory)
+    return memory
+
+
+def describe(memory: LayeredMemory, session_id: str, user_id: str | None) -> Data:
     runtime, settings = memory.runtime, memory.runtime.settings
     # Without these the budget would not be the same. An expiry is not for an old handle to revive: it deletes.
     needs = {
@@ -55,6 +65,7 @@ def describe(memory: LayeredMemory) -> Data:
         "options": _options(memory),
         "needs": [name for name, value in needs.items() if value],
         "helpers": [name for name, value in helpers.items() if value is not None],
+        "contents": _contents(memory, session_id, user_id) if memory in _own else None,
     }
 
 
@@ -64,6 +75,8 @@ def find(handle: Data) -> LayeredMemory:
         there = [memory for memory in open_memories() if memory.runtime.database.location == store]
         if same := next((memory for memory in there if _ids.get(memory) == handle["id"]), None):
             return same
+        if handle["contents"] is not None:
+            return _rebuilt(handle)
         if store == _IN_RAM:
             raise StoreError(
                 'This Context\'s memory was in RAM (":memory:") and is gone. To keep a conversation, '
@@ -71,7 +84,24 @@ def find(handle: Data) -> LayeredMemory:
             )
         if fit := [memory for memory in there if _is_as_private(memory, handle["options"]["privacy"])]:
             return next((memory for memory in fit if _options(memory) == handle["options"]), fit[-1])
-        return _reopen(handle)
+        if not handle["needs"] and not Path(store).is_file():
+            raise StoreError(f"This Context's memory was at {store}, and there is no such file. Put it back there.")
+        return LayeredMemory(store, **_arguments(handle))
+
+
+def _contents(memory: LayeredMemory, session_id: str, user_id: str | None) -> str | None:
+    if any((each.session_id, each.user_id) != (session_id, user_id) for each in memory.sessions()):
+        return None  # It has come to be shared, and one conversation's Context must not hold another's.
+    archive = io.StringIO()
+    memory.export(archive)
+    return archive.getvalue()
+
+
+def _rebuilt(handle: Data) -> LayeredMemory:
+    memory = own_memory(**_arguments(handle))
+    memory.import_(io.StringIO(handle["contents"]))
+    _ids[memory] = handle["id"]
+    return memory
 
 
 def _options(memory: LayeredMemory) -> Data:
@@ -95,15 +125,13 @@ def _is_as_private(memory: LayeredMemory, wanted: Data) -> bool:
     return set(privacy.mask) >= set(wanted["mask"]) and (privacy.drop_injections or not wanted["drop_injections"])
 
 
-def _reopen(handle: Data) -> LayeredMemory:
+def _arguments(handle: Data) -> dict[str, Any]:
     store, options = handle["store"], handle["options"]
     if handle["needs"]:
         raise StoreError(
             f"This Context's memory at {store} uses {' and '.join(handle['needs'])}, which a Context does not carry. "
-            "Open the LayeredMemory before the run, with privacy options that are at least as strict."
+            "Open the LayeredMemory on a file or a server before the run, with privacy options no less strict."
         )
-    if not Path(store).is_file():
-        raise StoreError(f"This Context's memory was at {store}, and there is no such file. Put the store back there.")
     if handle["helpers"]:
         logger.warning(
             "Reopening %s for a restored Context without its %s. Open the LayeredMemory before the run to keep them.",
@@ -118,4 +146,4 @@ def _reopen(handle: Data) -> LayeredMemory:
         "privacy": PrivacyOptions(**options["privacy"]),
         "storage": StorageOptions(**options["storage"]),
     }
-    return LayeredMemory(store, **(options | groups))
+    return {**options, **groups}

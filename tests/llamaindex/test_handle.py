@@ -76,6 +76,30 @@ async def test_a_context_continues_in_a_new_process(open_memory, tmp_path):
     assert buffer.get_all()[-2] == said(QUESTION)
 
 
+async def test_a_buffer_with_a_memory_of_its_own_travels_whole():
+    buffer = LayeredMemoryBuffer.from_defaults(token_limit=1200)
+    buffer.session.add(LONG_CHAT)
+    buffer.session.lock("Never quote prices")
+    agent = FunctionAgent(llm=Recorder())
+    ctx = Context(agent)
+    await agent.run("Odd text: \0 \ud800 \u2028 \r.", memory=buffer, ctx=ctx)
+    text, transcript = json.dumps(ctx.to_dict()), buffer.get_all()
+    buffer.memory.close()
+    ctx = Context.from_dict(agent, json.loads(text))
+    await agent.run(QUESTION, ctx=ctx)
+    await agent.run("Thanks", ctx=ctx)
+    assert_valid(agent.llm.prompts[1], 1200)
+    assert all(each in all_text(agent.llm.prompts[1]) for each in (RULE, CODE, "Never quote prices"))
+    assert (await ctx.store.get("memory")).get_all()[:-4] == transcript
+
+
+def test_one_users_handle_never_holds_anothers_words():
+    first = LayeredMemoryBuffer.from_defaults(user_id="a")
+    first.put(said("My locker is teal"))
+    assert "teal" in first.to_json()
+    assert "teal" not in LayeredMemoryBuffer(first.memory, "s", "b").to_json()
+
+
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda buffer: pickle.loads(pickle.dumps(buffer))])
 def test_a_copy_shares_the_session(buffer, clone):
     clone(buffer).put(said("Hi"))
