@@ -58,9 +58,12 @@ class Chain:
             slots.pop()
         return bool(self.placeholders) and not any(map(_varies, slots))
 
+    def takes_text(self, key: str) -> bool:
+        """A template would print messages in a text slot with all their metadata, far over the budget."""
+        return self.opens_with_template and key not in self.placeholders
+
     def for_slot(self, key: str, messages: list[BaseMessage]) -> list[BaseMessage] | str:
-        """A template would print a list in a text slot with all its metadata, far over the budget."""
-        return get_buffer_string(messages) if self.opens_with_template and key not in self.placeholders else messages
+        return get_buffer_string(messages) if self.takes_text(key) else messages
 
     def own_messages(self, values: Mapping[str, Any]) -> list[BaseMessage]:
         """The template with these values. Those that an earlier step of the chain will supply count as empty."""

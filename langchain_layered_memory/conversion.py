@@ -154,7 +154,7 @@ def _data_of(fields: Data) -> tuple[Data, blocks.Layout | None]:
     if calls:
         data["tool_calls"] = calls
     if role == "tool":
-        data["tool_call_id"] = str(fields.get("tool_call_id", name))
+        data["tool_call_id"] = str(fields.get("tool_call_id", name) or "")
     if role == "assistant":
         data |= {key: extras[key] for key in extras if key in content.REASONING_KEYS and extras[key]}
         if isinstance(signatures := extras.get(_GEMINI_SIGNATURES), dict) and signatures:

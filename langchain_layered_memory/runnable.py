@@ -192,7 +192,8 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
 
     def _chain_input(self, input: Any, key: str | None, chain: Chain, sent: list[BaseMessage], history: int) -> Any:
         if key is not None and (slot := self.history_messages_key):
-            return {**input, key: _shaped_like(input[key], sent[history:]), slot: chain.for_slot(slot, sent[:history])}
+            question = _shaped_like("" if chain.takes_text(key) else input[key], sent[history:])
+            return {**input, key: question, slot: chain.for_slot(slot, sent[:history])}
         if key is not None and self.input_messages_key:
             return {**input, key: chain.for_slot(key, sent)}
         return sent
@@ -255,5 +256,5 @@ def _has_system(messages: list[BaseMessage]) -> bool:
 def _shaped_like(asked: Any, question: list[BaseMessage]) -> Any:
     """The question as the core would send it, perhaps clipped or masked, in the form that the caller used."""
     if isinstance(asked, str):
-        return str(question[-1].text) if question else asked
+        return "\n".join(message.text for message in question)
     return question[0] if isinstance(asked, BaseMessage) and len(question) == 1 else question

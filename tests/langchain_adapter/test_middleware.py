@@ -1,5 +1,5 @@
+import importlib
 import random
-import subprocess
 import sys
 
 import numpy as np
@@ -335,7 +335,8 @@ def test_generated_tool_loops_keep_the_request_and_the_newest_result(open_memory
     model.assert_all_valid(budget)
 
 
-def test_a_missing_extra_names_its_install_command():
-    code = "import sys; sys.modules['langchain'] = None; from langchain_layered_memory import LayeredMemoryMiddleware"
-    stderr = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert 'pip install "langchain-layered-memory[agents]"' in stderr
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "langchain.agents.middleware", None)
+    monkeypatch.delitem(sys.modules, "langchain_layered_memory.middleware")
+    with pytest.raises(ImportError, match=r'pip install "langchain-layered-memory\[agents\]"'):
+        importlib.import_module("langchain_layered_memory.middleware")

@@ -3,6 +3,7 @@ import json
 import uuid
 
 import pytest
+from langchain_classic.agents import AgentExecutor, create_tool_calling_agent
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import FakeListLLM
@@ -18,7 +19,9 @@ from tests.langchain_adapter.helpers import (
     KEY_QUESTION,
     RULE,
     Model,
+    call_then_answer,
     calling,
+    look_up,
     said,
     session,
     template,
@@ -61,6 +64,12 @@ def test_a_bare_model_takes_every_form_of_input(memory, given):
     for _ in range(2):
         assert chain.invoke(given, session()).content == "Noted, thank you."
     assert texts(model.prompts[-1]) == ["Hi", "Noted, thank you.", "Hi"]
+
+
+def test_a_message_in_a_templates_text_slot_arrives_as_its_text(memory):
+    model = Model()
+    RunnableWithLayeredMemory(template() | model, memory, **KEYS).invoke({"input": [HumanMessage("Hi")]}, session())
+    assert model.prompts[-1][-1].content == "Hi"
 
 
 def test_one_key_can_hold_history_and_question(long_memory):
@@ -336,6 +345,18 @@ def test_the_models_usage_is_passed_on(open_memory, way):
     model = Model(script=lambda messages: AIMessage("Yes", usage_metadata=usage))
     list(getattr(RunnableWithLayeredMemory(model, open_memory(on_usage=records.append)), way)("Hi", session()))
     assert [record.model_usage for record in records] == [usage]
+
+
+@pytest.mark.parametrize("way", ["invoke", "stream"])
+def test_it_wraps_a_classic_agent_executor(long_memory, way):
+    model, before = Model(script=call_then_answer()), said(long_memory)
+    agent = create_tool_calling_agent(model, [look_up], template() + MessagesPlaceholder("agent_scratchpad"))
+    chain = RunnableWithLayeredMemory(
+        AgentExecutor(agent=agent, tools=[look_up]), long_memory, **KEYS, reserve_tokens=250
+    )
+    list(getattr(chain, way)({"input": KEY_QUESTION}, session()))
+    model.assert_all_valid(1500)
+    assert said(long_memory) == [*before, KEY_QUESTION, "Done."]
 
 
 def test_it_describes_itself_for_servers(memory):
