@@ -12,6 +12,8 @@ from .sequence import SEAM_TOKENS
 
 _RECENT_MESSAGES = 4
 _FACTS_SHARE = 0.2
+# An engine or an agent adds text of its own that memory is not shown, so recall stops short of the budget.
+_UNSEEN_SHARE = 0.1
 _LEAST_WORTHWHILE = 20
 # The block's own message and the reply that may follow it.
 _FRAMING = 2 * MESSAGE_FRAMING + 8
@@ -26,6 +28,8 @@ def recall_for(scene: Scene, layout: Layout, search: Search) -> RecallBlock:
     left = scene.limit - layout.tokens
     if scene.request.tools and not scene.in_tool_loop:
         left = left * 2 // 3  # Room for the first results, so that they do not push recall out again.
+    if scene.request.hold or scene.request.question_whole:
+        left -= shares.of(_UNSEEN_SHARE)
     frame_tokens = settings.count_fixed(frames.RECALL.empty) + SEAM_TOKENS
     left -= frame_tokens + _FRAMING
     if left < _LEAST_WORTHWHILE:
