@@ -22,23 +22,23 @@ _CHARACTERS_A_TOKEN = 12
 
 def split(text: str, size: int, overlap: int = 0) -> list[str]:
     """Passages of at most `size` tokens, each repeating up to `overlap` tokens of the one before."""
-    return [text[start:end] for start, end, _ in spans(text, size, overlap)]
+    return [text[start:end] for start, end in spans(text, size, overlap)]
 
 
-def spans(text: str, size: int, overlap: int = 0) -> list[tuple[int, int, int]]:
-    """The start, end and token count of each passage, without the white space around it."""
+def spans(text: str, size: int, overlap: int = 0) -> list[tuple[int, int]]:
+    """The start and end of each passage, without the white space around it."""
     if size < 4 or not 0 <= overlap < size:
         raise InvalidInputError(
             f"Passages need a size of 4 tokens or more and a smaller overlap, not {size} and {overlap}."
         )
     if len(text) <= size * 6 and (whole := _trimmed(text, 0, len(text)))[2] <= size:
-        return [whole] if whole[2] else []
-    found = []
+        return [whole[:2]] if whole[2] else []
+    found: list[tuple[int, int]] = []
     for start, end in _packed(text, size, overlap):
         span = _trimmed(text, start, end)
         # Joined pieces may count for more than their sum.
         parts = [span] if span[2] <= size else _forced(text, span[0], span[1], size)
-        found.extend(part for part in parts if part[2])
+        found.extend(part[:2] for part in parts if part[2])
     return found
 
 

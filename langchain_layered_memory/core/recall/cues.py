@@ -1,0 +1,38 @@
+"""What the wording of a passage gives away, whatever it is about, as bits. English and Chinese."""
+
+import re
+
+SELF, OWNS, OTHER, WHEN, CHANGE, ASKS, ENDS_ASKING, NUMBER = (1 << n for n in range(8))
+
+_WORDS = {
+    SELF: "i i'm i've i'd i'll we we're we've me my our",
+    OWNS: "my our mine 我的",
+    OTHER: "you your you're you've you'll",
+    WHEN: """yesterday today tonight tomorrow ago last recently lately since week weekend month year years monday
+        tuesday wednesday thursday friday saturday sunday 昨天 今天 明天 前天 最近 上周 下周 周末 去年 今年 刚才""",
+    CHANGE: """actually instead correction anymore moved changed switched updated rescheduled postponed meant quit
+        cancelled canceled relocated replaced renamed 改成 改为 改到 改了 改用 换成 换了 换到 搬到 搬去 搬家 不再 更正 纠正
+        说错 记错 其实 推迟 取消 辞职 跳槽 变成""",
+}
+_CHANGE_PHRASES = ("no longer", " is now ", "now I ", "Now I ", "my new ", "My new ", "scratch that", "Scratch that")
+_DIGIT = re.compile(r"\d")
+
+
+def _by_spelling() -> dict[str, int]:
+    found: dict[str, int] = {}
+    for cue, words in _WORDS.items():
+        for word in words.split() + words.replace("'", "’").split():
+            found[word] = found[word.capitalize()] = found.get(word, 0) | cue
+    return found
+
+
+_CUES = _by_spelling()
+
+
+def cues(text: str, words: list[str], characters: list[str]) -> int:
+    found = SELF * ("我" in text) | OTHER * ("你" in text or "您" in text)
+    for word in _CUES.keys() & (words + characters):
+        found |= _CUES[word]
+    found |= CHANGE * any(map(text.__contains__, _CHANGE_PHRASES))
+    found |= ASKS * ("?" in text or "？" in text) | ENDS_ASKING * text.endswith(("?", "？"))
+    return found | NUMBER * bool(_DIGIT.search(text))

@@ -1,0 +1,59 @@
+"""Signals from the user's embedder, measured against the index's own spread so that any model's scale will do.
+
+One of them says how well the embedder agrees with the built-in ranking, so a model that is lost in this language
+counts for little.
+"""
+
+import numpy as np
+
+from .index import EMBEDDED, KIND, NEXT, PART, PREVIOUS, USER, Index
+from .network import Signals
+from .vectors import length
+
+_NEAREST = 30  # of the user's rows, and of the rest
+_SAMPLE = 64
+
+
+def nearest_rows(vector: np.ndarray | None, index: Index, allowed: np.ndarray) -> np.ndarray | None:
+    """Best first; None if the index has nothing to compare the vector with."""
+    if vector is None or index.custom is None or vector.shape != (index.custom.dimensions,):
+        return None
+    index.custom.pad(index.rows)
+    allowed = allowed & (index.table[EMBEDDED] > 0)
+    users = allowed & (index.table[KIND] == USER)
+    found = [index.custom.nearest(vector, _NEAREST, among) for among in (users, allowed ^ users)]
+    rows, cosines = map(np.concatenate, zip(*found, strict=True))
+    return rows[(-cosines).argsort()] if len(rows) else None
+
+
+def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: np.ndarray) -> Signals:
+    assert index.custom is not None
+    table = index.table
+    embedded = table[EMBEDDED].nonzero()[0]
+    sample = embedded[:: len(embedded) // _SAMPLE + 1]
+    wanted = np.concatenate((rows, table[PREVIOUS].take(rows), table[NEXT].take(table[PART].take(rows)), sample))
+    distinct, places = np.unique(wanted, return_inverse=True)
+    cosines = np.einsum("ij,j->i", index.custom.of(distinct), (vector / length(vector)).astype(np.float32))[places]
+    usual = np.sort(cosines[3 * len(rows) :])
+    # Not the mean: in a small index the answer would raise it.
+    middle = float(usual[(len(usual) - 1) // 2]) if len(usual) > 1 else 0.0
+    closeness = (cosines - middle) / max(1 - middle, 0.01) * table[EMBEDDED].take(wanted)
+    own, before, after = closeness[: 3 * len(rows)].reshape(3, -1)
+    lacking = table[EMBEDDED].take(rows) == 0
+    if lacking.any():  # rows that wait for their vectors keep their standing
+        standing = shares.argsort().argsort()[lacking] / len(rows)
+        own[lacking] = np.quantile(own[~lacking], standing)
+    best, spread = own.max(), closeness[3 * len(rows) :].std() + 0.02
+    relative = own / max(best, 0.05)
+    return {
+        "built_in": np.log(shares),
+        "built_in_best": np.log(shares.max()),
+        "closeness": own,
+        "closeness_relative": np.maximum(relative, -1),
+        "closeness_rank": np.log1p(len(own) - np.sort(own).searchsorted(own, "right")),
+        "closeness_before": before,
+        "closeness_after": after,
+        "best_closeness": best,
+        "standout": np.log1p(max(best, 0) / spread),
+        "agreement": shares @ np.maximum(relative, -1),
+    }

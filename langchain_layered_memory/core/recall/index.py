@@ -1,0 +1,229 @@
+"""One user's passages, in columns: a table of numbers, the text, the keyword postings and the vectors.
+
+A passage is a row. Row 0 is a blank that stands for "none" wherever a column names another row. A *part* is a
+message, or a few passages of a long text; an *episode* is a stretch of one session without a pause. Each is named
+by its first row. Removal closes the gaps, so an index never differs from one that was built afresh.
+"""
+
+import struct
+from collections.abc import Collection, Sequence
+from zlib import crc32
+
+import numpy as np
+
+from . import static
+from .postings import Postings
+from .prepared import RECORD, decoded, encoded, sections
+from .terms import terms
+from .types import Entry
+from .vectors import ZERO, Vectors, quantized
+
+(
+    START, END, TOKENS, TERMS, CUES, WEIGHT, OPENS, FINGERPRINT,  # as prepared
+    KEY, SESSION, POSITION, VOICE, KIND, MICROSECONDS, UTC_OFFSET, DAY, TEXT_START,  # of the entry
+    PART, PART_ROWS, PART_TOKENS, PREVIOUS, EPISODE, TURN,  # where it stands; TURN counts the parts since the last pause
+    NEXT,  # the next part of the session, in the first row of a part
+    TWIN,  # the next row that says the same
+    EMBEDDED,  # whether the user's embedder has seen it
+) = range(26)  # fmt: skip
+_COLUMNS = EMBEDDED + 1
+USER, ASSISTANT, TOOL, DOCUMENT = range(4)
+_KINDS = {"user": USER, "assistant": ASSISTANT, "tool": TOOL, "document": DOCUMENT}
+
+_PAUSE = 3600 * 10**6
+_LONGEST_EPISODE = 40
+_BATCH = 20_000  # entries added at once, which bounds the memory for sorting them
+_DIMENSIONS = struct.Struct("<I")
+
+Voice = tuple[str, str, tuple[str, ...]]  # kind, label, tags
+
+
+def pack_vectors(vectors: np.ndarray) -> bytes:
+    """The user's embedder's vectors for one entry's passages, as bytes for the store and `set_vectors`."""
+    vectors = np.nan_to_num(np.atleast_2d(np.asarray(vectors, np.float64)), posinf=0, neginf=0)
+    return _DIMENSIONS.pack(vectors.shape[1]) + quantized(vectors).tobytes()
+
+
+class Index:
+    def __init__(self) -> None:
+        self._table = np.zeros((_COLUMNS, 1), np.int64)
+        self.rows = 1
+        self.text = bytearray()  # only ever appended to or replaced, so that candidates can read it without the lock
+        self.total_terms = 0
+        self.postings = Postings()
+        self.static: Vectors | None = None
+        self.custom: Vectors | None = None
+        self.voices: list[Voice] = []
+        self.named: dict[str, list[tuple[int, frozenset[str]]]] = {}  # a term of a label -> voices, with all its terms
+        self.unnamed = bytearray()  # for each voice, whether it has no label
+        self.private_documents = False
+        self._voice_numbers: dict[Voice, tuple[int, int]] = {}
+        self._latest: dict[int, tuple[int, int, int, int]] = {}  # session -> its last part, episode, turn and time
+        self._unembedded = 0
+
+    @property
+    def table(self) -> np.ndarray:
+        return self._table[:, : self.rows]
+
+    @property
+    def nbytes(self) -> int:
+        vectors = sum(600 + len(each) * each.dimensions for each in (self.static, self.custom) if each is not None)
+        small = 1500 + 700 * len(self.voices) + 250 * len(self._latest)
+        return self._table.nbytes + len(self.text) + self.postings.nbytes + vectors + small
+
+    def extend(self, entries: Sequence[Entry]) -> None:
+        first = self.rows
+        for start in range(0, len(entries), _BATCH):
+            self._append(entries[start : start + _BATCH])
+        if self.rows > first:
+            self._link(first)
+
+    def _append(self, entries: Sequence[Entry]) -> None:
+        records, vectors, hashes, texts = zip(*[sections(entry.prepared) for entry in entries], strict=True)
+        passages = np.frombuffer(b"".join(records), RECORD)
+        if not len(passages):
+            return
+        described: list[int] = []
+        counts = []
+        offset = len(self.text)
+        for (key, session, position, kind, label, time, zone, tags, _), own, text in zip(
+            entries, records, texts, strict=True
+        ):
+            voice, salt = self._voice_numbers.get((kind, label, tags)) or self._new_voice((kind, label, tags))
+            day = int((time + zone) // 86400)
+            described += (salt, key, session, position, voice, _KINDS[kind], round(time * 1e6), zone, day, offset)
+            counts.append(len(own) // RECORD.itemsize)
+            self.private_documents |= session != 0 and kind == "document"
+            offset += len(text)
+        first, last = self.rows, self.rows + len(passages)
+        if last > self._table.shape[1]:
+            grown = np.zeros((_COLUMNS, last + first // 4), np.int64)
+            grown[:, :first] = self.table
+            self._table = grown
+        new = self._table[:, first:last]
+        new[FINGERPRINT : TEXT_START + 1] = np.array(described).reshape(len(entries), -1).repeat(counts, axis=0).T
+        new[:FINGERPRINT] = [passages[name] for name in RECORD.names[:-1]]
+        new[FINGERPRINT] ^= passages["fingerprint"]
+        self.rows = last
+        self._unembedded += len(passages)
+        self.text += b"".join(texts)
+        all_terms = np.frombuffer(b"".join(hashes), "<u4")
+        self.total_terms += len(all_terms)
+        self.postings.add(all_terms, np.arange(first, last), new[TERMS])
+        if packed := b"".join(vectors):
+            codes = np.full((last - first, static.DIMENSIONS), ZERO, np.uint8)
+            codes[new[WEIGHT] > 0] = np.frombuffer(packed, np.uint8).reshape(-1, static.DIMENSIONS)
+            self.static = self.static or Vectors(static.DIMENSIONS)
+            self.static.pad(first)
+            self.static.append(codes)
+
+    def _new_voice(self, voice: Voice) -> tuple[int, int]:
+        kind, label, _ = voice
+        speaks = kind in ("user", "assistant")
+        name = terms(label.rsplit("/", 1)[-1].rsplit(".", 1)[0] if kind == "document" else label)
+        # "Ada" names Ada Lovelace; a source, a tool or a name in an unspaced script must be given whole.
+        if name and label != kind:
+            needed = name[:1] if speaks and label.isascii() else name
+            self.named.setdefault(needed[-1], []).append((len(self.voices), frozenset(needed)))
+        # The same words from another speaker are another statement.
+        self._voice_numbers[voice] = len(self.voices), crc32(encoded(kind + label)) if speaks else 0
+        self.voices.append(voice)
+        self.unnamed.append(label in ("", kind))
+        return self._voice_numbers[voice]
+
+    def _link(self, first: int) -> None:
+        """Fill in how the rows from `first` on stand to the others."""
+        table = self.table
+        new = table[:, first:]
+        opening = new[OPENS].nonzero()[0]
+        parts = (opening + first).tolist()
+        keys, sessions, _, _, kinds, times = new[KEY : MICROSECONDS + 1, opening].tolist()
+        links: list[int] = []
+        latest, document = self._latest, {}
+        for part, end, key, session, kind, time in zip(
+            parts, [*parts[1:], self.rows], keys, sessions, kinds, times, strict=True
+        ):
+            chains, chain = (document, key) if kind == DOCUMENT else (latest, session)
+            previous, episode, turn, then = chains.get(chain) or (0, part, -1, time)
+            turn = 0 if abs(time - then) > _PAUSE else turn + 1
+            if turn % _LONGEST_EPISODE == 0:
+                episode = part
+            chains[chain] = part, episode, turn, time
+            links += (part, end - part, 0, previous, episode, turn)
+        linked = np.array(links).reshape(len(parts), -1)
+        linked[:, 2] = np.add.reduceat(new[TOKENS], opening)
+        new[PART : TURN + 1] = linked.repeat(linked[:, 1], axis=0).T
+        table[NEXT, linked[:, 3]] = linked[:, 0]
+        table[NEXT, 0] = 0
+        fingerprints = table[FINGERPRINT]
+        if self.rows - first > 32:
+            order = fingerprints.argsort(kind="stable")
+            same = fingerprints[order[1:]] == fingerprints[order[:-1]]
+            table[TWIN, order[:-1][same]] = order[1:][same]
+        else:
+            for row in range(first, self.rows):
+                table[TWIN, (fingerprints[:row] == fingerprints[row]).nonzero()[0][-1:]] = row
+
+    def remove(self, keys: Collection[int]) -> None:
+        table = self.table
+        kept = ~np.isin(table[KEY], list(keys))
+        kept[0] = True
+        if kept.all():
+            return
+        starts, entry = np.unique(table[TEXT_START, 1:], return_inverse=True)
+        sizes = np.diff(starts, append=len(self.text))
+        stays = np.zeros(len(starts), bool)
+        stays[entry] = kept[1:]
+        self.text = bytearray(np.frombuffer(self.text, np.uint8)[starts[0] :][stays.repeat(sizes)])
+        sizes *= stays
+        self._table = np.ascontiguousarray(table[:, kept])
+        self._table[TEXT_START, 1:] = (sizes.cumsum() - sizes)[entry[kept[1:]]]
+        self._table[NEXT : TWIN + 1] = 0
+        self.rows = self._table.shape[1]
+        self.total_terms = int(self._table[TERMS].sum())
+        self._unembedded = self.rows - 1 - int(self._table[EMBEDDED].sum())
+        self.postings.keep(kept)
+        self.static = self.static and self.static.only(kept)
+        self.custom = self.custom and self.custom.only(kept)
+        voices, self.voices, self.named, self._voice_numbers, self._latest = self.voices, [], {}, {}, {}
+        self.unnamed.clear()
+        used, self._table[VOICE, 1:] = np.unique(self._table[VOICE, 1:], return_inverse=True)
+        for number in used.tolist():
+            self._new_voice(voices[number])
+        if self.rows > 1:
+            self._link(1)
+
+    def passage(self, row: int) -> str:
+        base = self._table[TEXT_START, row]
+        return decoded(self.text[base + self._table[START, row] : base + self._table[END, row]])
+
+    def without_vectors(self, limit: int) -> list[tuple[int, list[str]]]:
+        """Whole entries that the user's embedder has not seen, newest first, to about `limit` passages."""
+        if not self._unembedded or limit <= 0:
+            return []
+        rows = (self.table[EMBEDDED, 1:] == 0).nonzero()[0] + 1
+        keys = self.table[KEY, rows]
+        first = keys.searchsorted(keys[-min(limit, len(keys))])
+        found: dict[int, list[str]] = {}
+        for key, row in zip(keys[first:].tolist(), rows[first:].tolist(), strict=True):
+            found.setdefault(key, []).append(self.passage(row))
+        return list(reversed(found.items()))
+
+    def set_vectors(self, packed: Sequence[tuple[int, bytes]]) -> None:
+        keys, embedded = self.table[KEY, 1:], self.table[EMBEDDED]
+        wanted = [key for key, _ in packed]
+        firsts, lasts = (keys.searchsorted(wanted) + 1).tolist(), (keys.searchsorted(wanted, "right") + 1).tolist()
+        codes = None
+        for first, last, (_, raw) in zip(firsts, lasts, packed, strict=True):
+            if first == last:
+                continue
+            (dimensions,) = _DIMENSIONS.unpack_from(raw)
+            if self.custom is None or self.custom.dimensions != dimensions:  # vectors of two models do not compare
+                self.custom, codes = Vectors(dimensions), None
+                embedded[:] = 0
+            if codes is None:
+                self.custom.pad(self.rows)
+                codes = self.custom.codes
+            codes[first:last] = np.frombuffer(raw, np.uint8, offset=_DIMENSIONS.size).reshape(last - first, dimensions)
+            embedded[first:last] = 1
+        self._unembedded = self.rows - 1 - int(embedded.sum())

@@ -1,0 +1,123 @@
+"""The first stage: some two hundred rows that are worth a closer look.
+
+They are the best by keywords and by meaning, the rows around the very best, and those that share rare terms with
+the very best. The user's rows are ranked apart from the rest, which long replies and documents would swamp.
+"""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from . import static
+from .cues import CHANGE
+from .index import CUES, EPISODE, KIND, NEXT, PART, PART_ROWS, PREVIOUS, TOKENS, USER, VOICE, Index
+from .matching import Matches
+from .question import Question
+from .scope import NEAR_DAYS
+from .terms import hashed, terms
+from .vectors import length
+
+_BEST = 64  # of the user's rows, and of the rest
+_NEAREST = 100
+_SEEDS = 5
+_SEED_CHARACTERS = 500
+_LINKED = 20
+_LATEST = 8
+_STEPS = np.arange(10)
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    rows: np.ndarray  # ascending
+    rough: np.ndarray  # a first score for every row of the index, at most 1
+    matched: np.ndarray  # the rows where that is not 0
+    linked: np.ndarray  # for each of `rows`, how strongly rare terms tie it to the best
+    words: np.ndarray | None  # static vectors of the question's English words, if it is in English
+    vector: np.ndarray | None  # their sum, of unit length
+
+
+def gather(
+    question: Question,
+    matches: Matches,
+    index: Index,
+    allowed: np.ndarray,
+    days_after: np.ndarray | None,
+    suggested: np.ndarray | None,
+) -> Pool:
+    """`suggested` are the nearest rows by the user's embedder, best first."""
+    table = index.table
+    weights = (matches.weight + matches.focus).take(matches.term) * matches.strength
+    weights *= matches.exact + np.float32(1)
+    rough = np.bincount(matches.row, weights, index.rows).astype(np.float32)
+    rough /= rough.max() + 1e-9
+    is_user = table[KIND] == USER
+    users = allowed & is_user
+
+    words = vector = None
+    if index.static is not None and 4 * len(matches.english) >= len(matches.weight):
+        index.static.pad(index.rows)
+        words = np.array([static.word_vector(word)[0] for word in matches.english.values()])
+        vector = np.sqrt(matches.idf[list(matches.english)]) @ words
+        vector /= length(vector)
+        for among in (users, allowed ^ users):
+            rows, cosines = index.static.nearest(vector, _NEAREST, among)
+            rough[rows] += 2 * (cosines - cosines[-1:] * (len(rows) == _NEAREST)).clip(0) + 0.02
+    if days_after is not None:
+        rows = ((days_after < NEAR_DAYS) & allowed).nonzero()[0]
+        rough[rows] += (rough[rows] + 0.1) / (1 + 0.3 * days_after[rows])
+    if matches.named is not None:
+        rough += (0.6 * rough + 0.01 * allowed) * matches.named.take(table[VOICE])
+    rough /= rough.max() + 1e-9
+
+    matched = (rough > 0).nonzero()[0]
+    by_user = is_user.take(matched)
+    own, others = _best(matched[by_user], rough, _BEST), _best(matched[~by_user], rough, _BEST)
+    best = np.concatenate((own, others))
+    promise = rough[best] * (1 + is_user[best])
+    best = best[(-promise).argsort()]
+    linked = _linked(best, rough, is_user, question, index) * allowed
+    tied = linked.nonzero()[0]
+
+    lead = best[:20] if suggested is None else np.concatenate((best[:20], suggested[:3]))
+    following = table[NEXT].take(table[PART].take(lead))
+    preceding = table[PREVIOUS].take(lead)
+    whole = table[PART].take(np.concatenate((own[:16], others[:3])))
+    chosen = [
+        best, preceding, following, lead - 1, np.minimum(lead + 1, index.rows - 1),
+        table[NEXT].take(following[:10]), table[PREVIOUS].take(preceding[:10]), table[PREVIOUS].take(others[:20]),
+        table[PART].take(best[:40]), table[EPISODE].take(best[:60]),
+        (whole[:, None] + np.minimum(_STEPS, table[PART_ROWS].take(whole)[:, None] - 1)).ravel(),
+        _best(tied, linked * (1 + is_user), _LINKED),
+        _best(matched[table[CUES].take(matched) & CHANGE > 0], rough, 5),
+        users.nonzero()[0][-_LATEST:],
+    ]  # fmt: skip
+    picked = np.zeros(index.rows, bool)
+    picked[np.concatenate(chosen if suggested is None else [*chosen, suggested])] = True
+    rows = (picked & allowed).nonzero()[0]
+    return Pool(rows, rough, matched, linked[rows], words, vector)
+
+
+def _best(rows: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    lowness = -scores.take(rows)
+    if len(rows) <= 4 * count:
+        return rows.take(lowness.argsort()[:count])
+    top = lowness.argpartition(count)[:count]
+    return rows.take(top.take(lowness.take(top).argsort()))
+
+
+def _linked(best: np.ndarray, rough: np.ndarray, is_user: np.ndarray, question: Question, index: Index) -> np.ndarray:
+    """The second hop: each of the best short rows passes its score through its rare terms to the others that hold them."""
+    promise = rough[best] * (1 + is_user[best]) / (index.table[TOKENS].take(best) + 10) ** 0.3
+    order = (-promise).argsort()[:_SEEDS]
+    if not len(order):
+        return np.zeros(index.rows, np.float32)
+    seeds = best[order]
+    theirs = [set(terms(index.passage(row)[:_SEED_CHARACTERS])).difference(question.terms) for row in seeds.tolist()]
+    sizes = np.array(list(map(len, theirs)))
+    starts, counts = index.postings.locate(hashed(chain.from_iterable(theirs)))
+    frequency = counts.sum(axis=0)
+    counts *= frequency < min(max(index.rows * 0.06, 16), 200)
+    which, row, _ = index.postings.read(starts, counts)
+    share = ((promise[order] / promise[order[0]]) ** 2 / (sizes + 4)).repeat(sizes) / np.maximum(frequency, 1) ** 0.7
+    return np.bincount(row, share.take(which) * (row != seeds.repeat(sizes).take(which)), index.rows).astype(np.float32)

@@ -1,0 +1,91 @@
+"""The keyword index: which rows hold a term, and how often.
+
+A posting is one number: the term's hash, the row, the frequency. Postings lie in a few sorted runs, each far
+smaller than the one before, so that adding a message sorts little and finding a term is a binary search a run.
+"""
+
+import numpy as np
+
+_FREQUENCY_BITS = 6
+_MOST_FREQUENT = (1 << _FREQUENCY_BITS) - 1
+_BELOW_TERM = (1 << 32) - 1
+_RUN_RATIO = 16
+_SHORTEST_RUN = 2048
+K1, B = 1.2, 0.6
+
+
+def idf(frequencies: np.ndarray, passages: int) -> np.ndarray:
+    weights: np.ndarray = np.log((passages + 1) / (frequencies + 0.5))
+    return weights
+
+
+def saturation(frequencies: np.ndarray, lengths: np.ndarray, mean_length: float) -> np.ndarray:
+    weights: np.ndarray = lengths.astype(np.float32)
+    weights *= K1 * B / mean_length
+    weights += K1 * (1 - B)
+    counts = frequencies.astype(np.float32)
+    weights = counts / (weights + counts)
+    return weights
+
+
+class Postings:
+    __slots__ = ("_runs",)
+
+    def __init__(self) -> None:
+        self._runs: list[np.ndarray] = []
+
+    @property
+    def nbytes(self) -> int:
+        return sum(run.nbytes for run in self._runs)
+
+    def add(self, terms: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
+        """Each of `rows` holds the next so many `terms`."""
+        if not len(terms):
+            return
+        keys = terms.astype(np.int64)
+        keys <<= 32
+        keys |= (rows << _FREQUENCY_BITS | 1).astype(np.uint32).repeat(counts)
+        keys.sort()
+        repeated = keys[1:] == keys[:-1]
+        repeats = repeated.nonzero()[0]
+        if len(repeats):
+            keys = keys[np.concatenate(([True], ~repeated))]
+            kept = repeats - np.arange(len(repeats))
+            # Repeats beyond what the bits can count are dropped; BM25 has long saturated by then.
+            counted = np.ones(len(kept), bool)
+            counted[_MOST_FREQUENT - 1 :] = kept[_MOST_FREQUENT - 1 :] != kept[: 1 - _MOST_FREQUENT]
+            np.add.at(keys, kept[counted], 1)
+        runs = self._runs
+        while runs and len(runs[-1]) < max(_RUN_RATIO * len(keys), _SHORTEST_RUN):
+            keys = np.concatenate((runs.pop(), keys))
+            keys.sort(kind="stable")  # merges two sorted halves in linear time
+        runs.append(keys)
+
+    def keep(self, kept: np.ndarray) -> None:
+        """Drop the rows that the mask leaves out, and close the gaps."""
+        shift = (~kept).cumsum() << _FREQUENCY_BITS
+        for n, run in enumerate(self._runs):
+            rows = (run & _BELOW_TERM) >> _FREQUENCY_BITS
+            self._runs[n] = (run - shift[rows])[kept[rows]]
+
+    def locate(self, terms: list[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each term's postings start in each run, and how many they are: two arrays, runs by terms."""
+        lowest = np.asarray(terms, np.int64) << 32
+        bounds = np.concatenate((lowest, lowest | _BELOW_TERM))
+        found = np.array([run.searchsorted(bounds) for run in self._runs], np.int64).reshape(
+            len(self._runs), 2, len(lowest)
+        )
+        return found[:, 0], found[:, 1] - found[:, 0]
+
+    def read(self, starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each posting that was located: which of the terms it has, its row, and the frequency."""
+        flat = counts.ravel()
+        ends = flat.cumsum()
+        places = (starts.ravel() - ends + flat).repeat(flat)
+        places += np.arange(len(places))
+        first = 0
+        for run, last in zip(self._runs, counts.sum(axis=1).cumsum().tolist(), strict=True):
+            places[first:last] = run.take(places[first:last])
+            first = last
+        which = (np.arange(len(flat)) % max(counts.shape[1], 1)).repeat(flat)
+        return which, (places & _BELOW_TERM) >> _FREQUENCY_BITS, places & _MOST_FREQUENT

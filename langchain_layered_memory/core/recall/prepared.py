@@ -1,0 +1,107 @@
+"""All the costly work on a text, done once and kept as bytes that the store holds.
+
+The bytes are a header, a record for each passage, the static vectors of those that have one,
+the passages' hashed terms, and the text. Numbers are little-endian.
+"""
+
+import re
+import struct
+from collections.abc import Sequence
+from hashlib import blake2b
+from itertools import chain
+
+import numpy as np
+
+from ..tokens import count_tokens
+from . import static
+from .cues import cues
+from .lines import body
+from .splitting import spans
+from .terms import hashed, terms_of_word, words_and_characters
+from .vectors import length, quantized
+
+FORMAT = 2
+PASSAGE_TOKENS = 110
+
+HEADER = struct.Struct("<III")  # passages, vectors, terms
+_RECORD = struct.Struct("<IIIIHBB8s")
+RECORD = np.dtype(
+    [
+        ("start", "<u4"),  # in bytes of the text
+        ("end", "<u4"),
+        ("tokens", "<u4"),  # as shown
+        ("terms", "<u4"),
+        ("cues", "<u2"),
+        ("weight", "u1"),  # of its words, by the static model; 0 if it has no vector
+        ("opens", "u1"),  # whether a part starts here
+        ("fingerprint", "<i8"),
+    ]
+)
+# A message is one part. A long text is many, each of which is ranked as if it were a message.
+_ONE_PART = 24
+_LONGEST_PART = 8
+_TERMS_AN_ENGLISH_WORD = 6
+_PARAGRAPH = re.compile(r"\n\r?\n")
+
+
+def prepare(texts: Sequence[str], *, size: int | None = None, overlap: int = 0) -> list[bytes]:
+    return [_prepared(text, PASSAGE_TOKENS if size is None else size, overlap) for text in texts]
+
+
+def _prepared(text: str, size: int, overlap: int) -> bytes:
+    found = spans(text, size, overlap)
+    records: list[bytes] = []
+    vectors, hashes = [], []
+    previous_start = previous_end = offset = part_length = 0
+    for start, end in found:
+        passage = text[start:end]
+        raw = encoded(passage)
+        offset += len(encoded(text[previous_start:start]))
+        opens = not records or (
+            len(found) > _ONE_PART
+            and bool(part_length >= _LONGEST_PART or _PARAGRAPH.search(text, previous_end, start))
+        )
+        part_length = 1 if opens else part_length + 1
+        previous_start, previous_end = start, end
+        words, characters = words_and_characters(passage)
+        terms = hashed(chain(chain.from_iterable(map(terms_of_word, words)), characters))
+        hashes.append(struct.pack(f"<{len(terms)}I", *terms))
+        vector, weight = _meaning(words, len(terms))
+        vectors.append(vector)
+        digest = blake2b(b" ".join(raw.lower().split()), digest_size=8).digest()
+        tokens, marks = count_tokens(body(passage)), cues(passage, words, characters)
+        records.append(_RECORD.pack(offset, offset + len(raw), tokens, len(terms), marks, weight, opens, digest))
+    all_hashes = b"".join(hashes)
+    header = HEADER.pack(len(records), sum(map(bool, vectors)), len(all_hashes) // 4)
+    return b"".join([header, *records, *vectors, all_hashes, encoded(text)])
+
+
+def _meaning(words: list[str], terms: int) -> tuple[bytes, int]:
+    """A passage's static vector and weight, or neither if too little of it can be English."""
+    content = list(filter(terms_of_word, filter(str.isascii, words)))
+    if len(content) * _TERMS_AN_ENGLISH_WORD <= terms:
+        return b"", 0
+    vector = static.embed(content)
+    return quantized(vector[None]).tobytes(), min(255, 1 + int(8 * length(vector) / len(content) ** 0.5))
+
+
+def sections(prepared: bytes) -> tuple[bytes, bytes, bytes, bytes]:
+    """The records, vectors, terms and text."""
+    passages, vectors, terms = HEADER.unpack_from(prepared)
+    first = HEADER.size + passages * _RECORD.size
+    second = first + vectors * static.DIMENSIONS
+    third = second + 4 * terms
+    return prepared[HEADER.size : first], prepared[first:second], prepared[second:third], prepared[third:]
+
+
+def passages_of(prepared: bytes) -> list[str]:
+    records, _, _, text = sections(prepared)
+    return [decoded(text[start:end]) for start, end, *_ in _RECORD.iter_unpack(records)]
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decoded(raw: bytes | bytearray) -> str:
+    return raw.decode("utf-8", "surrogatepass")

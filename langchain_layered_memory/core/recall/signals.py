@@ -1,0 +1,237 @@
+"""What the ranker sees of each row in the pool. All signals are general: none depends on a particular word or topic."""
+
+import numpy as np
+
+from . import cues
+from .index import (
+    ASSISTANT,
+    CUES,
+    EPISODE,
+    KIND,
+    NEXT,
+    PART,
+    PART_ROWS,
+    PART_TOKENS,
+    PREVIOUS,
+    TERMS,
+    TOKENS,
+    TOOL,
+    TURN,
+    VOICE,
+    WEIGHT,
+    Index,
+)
+from .matching import Matches
+from .network import Signals
+from .pool import Pool
+from .question import Question
+from .scope import NEAR_DAYS
+from .vectors import product
+
+_CUES = {
+    "self": cues.SELF,
+    "owns": cues.OWNS,
+    "other": cues.OTHER,
+    "when": cues.WHEN,
+    "asks": cues.ASKS,
+    "ends_asking": cues.ENDS_ASKING,
+    "number": cues.NUMBER,
+}
+_CUE_BITS = np.array(list(_CUES.values()))[:, None]
+_TINY = 1e-9
+
+
+def signals_of(
+    question: Question, matches: Matches, pool: Pool, index: Index, days_after: np.ndarray | None
+) -> Signals:
+    table = index.table
+    columns = table.take(pool.rows, axis=1)
+    following = table[NEXT].take(columns[PART])
+    # Each row's part, the two parts before it, and the two after.
+    parts = np.array(
+        (
+            columns[PART],
+            columns[PREVIOUS],
+            table[PREVIOUS].take(columns[PREVIOUS]),
+            following,
+            table[NEXT].take(following),
+        )
+    )
+    exact = _by_term(matches, matches.row, pool.rows, matches.strength * matches.exact, index)
+    return {
+        **_keywords(matches, pool, index, columns, parts, exact),
+        **_surroundings(pool, index, columns, parts),
+        **_meaning(matches, pool, index, columns, parts, exact),
+        **_who_and_when(question, matches, pool, index, columns, days_after),
+        **_wording(index, columns),
+        "question_size": np.log1p(question.size),
+        "index_size": np.log(index.rows),
+    }
+
+
+def _by_term(
+    matches: Matches,
+    groups: np.ndarray,
+    wanted: np.ndarray,
+    values: np.ndarray,
+    index: Index,
+    combine: np.ufunc = np.maximum,
+) -> np.ndarray:
+    """The postings' `values`, combined for each of the `wanted` groups and each term."""
+    width = len(matches.weight)
+    slots = np.zeros(index.rows, np.int32)
+    slots[wanted.ravel()] = np.arange(1, wanted.size + 1)
+    combined = np.zeros((wanted.size + 1) * width, np.float32)
+    combine.at(combined, slots.take(groups) * width + matches.term, values)
+    return combined.reshape(-1, width).take(slots.take(wanted), axis=0)
+
+
+def _relative(scores: np.ndarray) -> np.ndarray:
+    relative: np.ndarray = scores / (scores.max() + _TINY)
+    return relative
+
+
+def _keywords(
+    matches: Matches, pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarray, exact: np.ndarray
+) -> Signals:
+    table, weight, scale = index.table, matches.weight, np.float32(np.log(index.rows + 1))
+    soft = _by_term(matches, matches.row, pool.rows, matches.strength, index)
+    around = _by_term(matches, table[PART].take(matches.row), parts[:4], matches.strength, index)
+    episode = _by_term(
+        matches, table[EPISODE].take(matches.row), columns[EPISODE], matches.strength * matches.exact, index, np.add
+    )
+    has = np.sign(exact)
+    soft_score, total = soft @ weight, weight.sum() + _TINY
+    best = soft_score.max() + _TINY
+    of_parts, added = around @ weight / best, np.maximum(around[1:] - soft, 0) @ weight / best
+    terms = np.arange(len(weight))
+    first = has.argmax(axis=0)
+    found = has.sum(axis=1)
+    cover, absolute = has @ weight / total, np.log1p(exact @ weight / scale)
+    return {
+        "bm25": _relative(exact @ matches.idf),
+        "bm25_absolute": absolute,
+        "soft": soft_score / total,
+        "soft_early": _relative(soft @ matches.early),
+        "soft_focus": _relative(soft @ matches.focus),
+        "cover": cover,
+        "cover_focus": has @ matches.focus / (matches.focus.sum() + _TINY),
+        "terms_found": np.log1p(found),
+        "precision": np.sqrt(found / (columns[TERMS] + 2)),
+        "best_term": (soft * weight).max(axis=1) / scale,
+        "adjacent_terms": np.log1p((has[:, 1:] * has[:, :-1]) @ np.minimum(weight[1:], weight[:-1]) / scale),
+        # A term that few rows of the pool match is a question within the question, and they are its answers.
+        "scarce_terms": _relative(soft @ (weight / matches.idf / (soft.sum(axis=0) + 0.5))),
+        "first_mention": np.bincount(first, exact[first, terms] * weight, len(exact)) / best,
+        "part_score": of_parts[0],
+        "previous_score": of_parts[1],
+        "next_score": of_parts[3],
+        "previous_adds": added[0],
+        "earlier_adds": added[1],
+        "next_adds": added[2],
+        "window": _relative(around.max(axis=0) @ weight),
+        "episode_bm25": _relative(episode / (episode + 1.5) @ weight),
+        "episode_cover": _relative(np.minimum(episode, 0.5) @ (weight * matches.idf)),
+        "best_cover": cover.max(),
+        "best_bm25": absolute.max(),
+        "terms_known": weight @ matches.present / total,
+    }
+
+
+def _surroundings(pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarray) -> Signals:
+    table, rows, rough = index.table, pool.rows, pool.rough
+    own, scores = rough.take(rows), rough.take(pool.matched)
+    best_of_part, best_of_episode = np.zeros((2, index.rows), np.float32)
+    np.maximum.at(best_of_part, table[PART].take(pool.matched), scores)
+    np.maximum.at(best_of_episode, table[EPISODE].take(pool.matched), scores)
+    around = best_of_part.take(parts)
+    on_topic = (best_of_episode > 0.55).nonzero()[0]
+    earlier = on_topic.searchsorted(columns[EPISODE])
+    inside = rows - columns[PART]
+    return {
+        "rough": own,
+        "rank": np.log1p(len(own) - np.sort(own).searchsorted(own, "right")),
+        "rough_part": around[0],
+        "rough_previous": around[1],
+        "rough_earlier": around[2],
+        "rough_next": around[3],
+        "rough_later": around[4],
+        "rough_row_before": rough.take(rows - 1) * (inside > 0),
+        "rough_row_after": rough.take(rows + 1, mode="clip") * (inside + 1 < columns[PART_ROWS]),
+        "rough_part_start": rough.take(columns[PART]),
+        "rough_episode": best_of_episode.take(columns[EPISODE]),
+        "best_since": np.maximum.accumulate(own[::-1])[::-1],
+        "episodes_before": np.log1p(earlier),
+        "episodes_since": np.log1p(len(on_topic) - earlier),
+        "linked": np.log1p(100 * pool.linked),
+        "linked_relative": _relative(pool.linked),
+        "inside_part": np.log1p(inside),
+    }
+
+
+def _meaning(
+    matches: Matches, pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarray, exact: np.ndarray
+) -> Signals:
+    if index.static is None or pool.words is None or pool.vector is None:
+        return {}
+    vectors = index.static.of(pool.rows)
+    cosine = vectors @ pool.vector
+    places = list(matches.english)
+    weight = matches.weight[places] / matches.weight[places].sum()
+    by_word = cosines(vectors, pool.words)
+    by_word -= by_word.mean(axis=0)
+    spread = np.sqrt(np.einsum("ij,ij->j", by_word, by_word) / len(by_word)) + 0.01
+    neighbours = index.static.of(parts[1::2].ravel()).reshape(2, len(vectors), -1) @ pool.vector
+    return {
+        "cosine": cosine,
+        "best_cosine": cosine.max(),
+        "previous_cosine": neighbours[0],
+        "next_cosine": neighbours[1],
+        "word_cosines": np.maximum(by_word, 0) @ (weight / spread),
+        "missing_word_cosines": (by_word * (exact[:, places] == 0)) @ weight,
+    }
+
+
+def cosines(vectors, words):
+    return product(vectors, (words / (np.sqrt(np.einsum("ij,ij->i", words, words))[:, None] + _TINY)).T)
+
+
+def _who_and_when(
+    question: Question, matches: Matches, pool: Pool, index: Index, columns: np.ndarray, days_after: np.ndarray | None
+) -> Signals:
+    # An assistant that has a name is taken for a character, whose words count like anyone's.
+    assistant = (columns[KIND] == ASSISTANT) & np.array(index.unnamed, bool).take(columns[VOICE])
+    found: Signals = {
+        "assistant": assistant,
+        "assistant_addressed": assistant * question.to_assistant,
+        "reference": columns[KIND] >= TOOL,
+        "age": np.log(index.rows - pool.rows),
+        "place": pool.rows / index.rows,
+        "opens_episode": columns[TURN] == 0,
+        "turn": np.log1p(np.minimum(columns[TURN], 20)),
+    }
+    if matches.named is not None:
+        named = matches.named.take(columns[VOICE])
+        found |= {"named": named, "not_named": named == 0}
+    if days_after is not None:
+        after = days_after.take(pool.rows)
+        narrowness = np.log(index.rows / (index.rows - np.count_nonzero(days_after) + 1))
+        found |= {
+            "on_date": (after == 0) * (1 + narrowness / 4),
+            "near_date": (NEAR_DAYS - after) / NEAR_DAYS,
+            "off_date": after > 0,
+        }
+    return found
+
+
+def _wording(index: Index, columns: np.ndarray) -> Signals:
+    tokens = np.log(columns[TOKENS])
+    return {
+        **dict(zip(_CUES, columns[CUES] & _CUE_BITS > 0, strict=True)),
+        "answers": index.table[CUES].take(columns[PREVIOUS]) & cues.ASKS > 0,
+        "tokens": tokens,
+        "part_tokens": np.log(columns[PART_TOKENS]),
+        "part_rows": np.log(columns[PART_ROWS]),
+        "density": np.log1p(columns[TERMS]) - tokens,
+        "weight": columns[WEIGHT] / 128,
+    }

@@ -1,0 +1,48 @@
+"""Embedders for the recall benchmarks. Vectors are kept in a folder, because computing them is the slow part."""
+
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+
+MINILM = "all-MiniLM-L6-v2"
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def digest(text):
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def noise(texts):
+    """An embedder that knows nothing."""
+    return np.array([np.random.default_rng(abs(digest(text))).standard_normal(64) for text in texts], np.float32)
+
+
+class CachedModel:
+    """A sentence-transformers model, which is loaded only if some text is new to the folder."""
+
+    def __init__(self, name, folder):
+        self._name, self._path = name, folder / f"{name}.npz"
+        self._vectors = {}
+        if self._path.exists():
+            with np.load(self._path) as stored:
+                self._vectors = dict(zip(stored["digests"].tolist(), stored["vectors"], strict=True))
+        self._saved = len(self._vectors)
+
+    @cached_property
+    def _model(self):
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(f"sentence-transformers/{self._name}", model_kwargs={"dtype": "bfloat16"})
+
+    def __call__(self, texts):
+        digests = list(map(digest, texts))
+        new = {each: text for each, text in zip(digests, texts, strict=True) if each not in self._vectors}
+        if new:
+            self._vectors.update(zip(new, self._model.encode(list(new.values())).astype(np.float16), strict=True))
+        return np.array([self._vectors[each] for each in digests], np.float32)
+
+    def save(self):
+        if len(self._vectors) > self._saved:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            np.savez(self._path, digests=list(self._vectors), vectors=list(self._vectors.values()))
