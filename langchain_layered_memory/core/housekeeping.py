@@ -1,9 +1,9 @@
 """Work that is due by the clock: dropping what is idle or was deleted elsewhere, and deleting what has expired."""
 
 import logging
-import threading
 import time
 import weakref
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from . import deletion
@@ -21,11 +21,39 @@ _LOOKS_PER_EXPIRY = 100
 _LONGEST_SECONDS_BETWEEN_LOOKS = 3600.0
 
 
-def start(runtime: "Runtime") -> None:
-    """The thread starts at first use, so that a server which forks after opening has one in each child."""
-    if runtime.settings.background and not runtime.has_sweeper:
-        arguments = (weakref.ref(runtime), runtime.closing, _interval(runtime))
-        runtime.has_sweeper = start_thread("layered-memory-sweeper", lambda: _keep_sweeping(*arguments))
+class Sweeper:
+    """A thread that starts at first use, so that a server which forks after opening has one in each child.
+
+    It holds the runtime weakly, and ends when that is closed or dropped.
+    """
+
+    def __init__(self, runtime: "Runtime") -> None:
+        # Unlike an Event, this queue may be used from within the garbage collector.
+        self._stops: SimpleQueue[object] = SimpleQueue()
+        self._runtime = weakref.ref(runtime, self._stops.put)
+        self._interval = _interval(runtime)
+        self._is_wanted = runtime.settings.background
+        self.stopped = False
+
+    def start(self) -> None:
+        if self._is_wanted:
+            self._is_wanted = not start_thread("layered-memory-sweeper", self._keep_sweeping)
+
+    def stop(self) -> None:
+        self.stopped = True
+        self._stops.put(None)
+
+    def _keep_sweeping(self) -> None:
+        while not self._stops_in_time() and (runtime := self._runtime()):
+            sweep(runtime)
+            del runtime
+
+    def _stops_in_time(self) -> bool:
+        try:
+            self._stops.get(timeout=self._interval)
+        except Empty:
+            return False
+        return True
 
 
 def after_write(runtime: "Runtime") -> None:
@@ -46,7 +74,7 @@ def sweep(runtime: "Runtime") -> None:
             pause = min(after.total_seconds() / _LOOKS_PER_EXPIRY, _LONGEST_SECONDS_BETWEEN_LOOKS)
             runtime.next_expiry = time.monotonic() + pause
     except StoreError as error:
-        if not runtime.closing.is_set():
+        if not runtime.sweeper.stopped:
             logger.warning("Housekeeping failed, and will be tried again: %s", error)
 
 
@@ -60,9 +88,3 @@ def _drop_idle_work(runtime: "Runtime") -> None:
 def _interval(runtime: "Runtime") -> float:
     storage = runtime.settings.storage
     return min(_SWEEP_SECONDS, min(storage.idle_after, storage.expire_after or storage.idle_after).total_seconds() / 2)
-
-
-def _keep_sweeping(reference: "weakref.ref[Runtime]", closing: threading.Event, interval: float) -> None:
-    while not closing.wait(interval) and (runtime := reference()):
-        sweep(runtime)
-        del runtime  # A memory that nobody holds any more must be free to go.

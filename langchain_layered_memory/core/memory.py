@@ -170,7 +170,7 @@ class LayeredMemory:
         runtime = self.runtime
         if runtime.database.closed:
             return
-        runtime.closing.set()
+        runtime.sweeper.stop()
         runtime.worker.wait(timeout)
         runtime.worker.stop()
         with suppress(StoreError):  # What is not put in force now is stored, and the next turn does it.

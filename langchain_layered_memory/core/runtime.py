@@ -1,10 +1,9 @@
 """What all of a memory's sessions share, and the address of one session within it."""
 
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from . import housekeeping
+from .housekeeping import Sweeper
 from .models import Rerank, completion_function, rerank_function
 from .recall.embedder import Embedder
 from .settings import Settings
@@ -43,15 +42,14 @@ class Runtime:
 
     def _start(self) -> None:
         """All that threads share. A forked child has none of its parent's threads, so it starts these afresh."""
-        self.cache = Cache(self.database, self.settings, on_load=lambda: housekeeping.start(self))
+        self.sweeper = Sweeper(self)
+        self.cache = Cache(self.database, self.settings, on_load=self.sweeper.start)
         self.worker = Worker()
         self.summaries_due: dict[Hashable, Address] = {}
         """Views whose next summary is unwritten, or not yet in force."""
         self.leases: dict[object, dict[str, object]] = {}
         self.vectors_due: set[str] = set()
         self.next_sweep = self.next_expiry = 0.0
-        self.has_sweeper = False
-        self.closing = threading.Event()
 
     def before_fork(self) -> None:
         """The parent's threads go on."""

@@ -10,6 +10,7 @@ import pytest
 
 from langchain_layered_memory import LayeredMemory, StorageOptions
 from langchain_layered_memory.core import housekeeping, text_caches
+from langchain_layered_memory.core.messages import Message
 from tests.support import assistant, small_talk, user
 
 from .helpers import SMALL, contents, eventually, exported, note_taker
@@ -25,21 +26,29 @@ def days_pass(monkeypatch):
     return days_pass
 
 
-def talk(memory, name, language="en", turns=20):
+HISTORIES = {
+    "short": lambda: small_talk(1),
+    "English": lambda: small_talk(40),
+    "Chinese": lambda: small_talk(40, "zh"),
+    "artifact": lambda: [user("Look."), Message(assistant("Found."), {"rows": [{"id": str(n)} for n in range(300)]})],
+}
+
+
+def talk(memory, name, history="English"):
     chat = memory.session("s", name)
-    chat.add([user(f"My badge is {name}."), assistant("Noted."), *small_talk(turns, language)])
+    chat.add([user(f"My badge is {name}."), assistant("Noted."), *HISTORIES[history]()])
     assert name in str(chat.context("What is my badge?").messages)
 
 
-@pytest.mark.parametrize("language, turns", [("en", 1), ("en", 40), ("zh", 40)])
-def test_what_is_held_stays_under_the_cap(tmp_path, open_memory, language, turns):
+@pytest.mark.parametrize("history", HISTORIES)
+def test_what_is_held_stays_under_the_cap(tmp_path, open_memory, history):
     cap = 400_000
     memory = open_memory(tmp_path / "m.db", storage=StorageOptions(cache_bytes=cap), **SMALL)
-    talk(memory, "warm", language, turns)
+    talk(memory, "warm", history)
     tracemalloc.start()
     try:
         for number in range(1_000):
-            talk(memory, f"u{number}", language, turns)
+            talk(memory, f"u{number}", history)
             if number > 2 and not memory.runtime.cache.holds("user:u2"):
                 break
         text_caches.clear()
@@ -62,7 +71,7 @@ def test_a_user_larger_than_the_cap_is_not_loaded_anew_for_each_step(open_memory
 
 def test_an_idle_session_leaves_memory_and_comes_back(store, open_memory):
     memory = open_memory(store, llm=note_taker, storage=StorageOptions(idle_after=MOMENT), **SMALL)
-    talk(memory, "ann", turns=30)
+    talk(memory, "ann")
     eventually(lambda: memory.runtime.cache.nbytes == 0 and not memory.runtime.summaries_due)
     assert "ann" in memory.session("s", "ann").recall("badge").text
     eventually(lambda: memory.runtime.cache.nbytes == 0)
@@ -113,6 +122,8 @@ def test_expiry_needs_no_call_of_its_own(open_memory, background):
 
 def test_a_memory_that_nobody_holds_takes_its_thread_with_it():
     before = set(threading.enumerate())
-    LayeredMemory(":memory:", storage=StorageOptions(idle_after=MOMENT)).session("s").add(user("Hello."))
+    memory = LayeredMemory(":memory:")
+    memory.session("s").add(user("Hello."))
     [sweeper] = set(threading.enumerate()) - before
-    eventually(lambda: gc.collect() >= 0 and not sweeper.is_alive())
+    del memory
+    eventually(lambda: not sweeper.is_alive())
