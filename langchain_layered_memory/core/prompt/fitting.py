@@ -23,6 +23,7 @@ from .shorten import reference_to
 
 _ROOM_TO_SPARE = 0.2
 _CLIPPED_QUESTION = 0.5
+_CLIPPED_PAST = 0.1
 _STEP_LIST = 0.1
 _STEP_CHARACTERS = 160
 
@@ -57,6 +58,11 @@ class Fitter:
             layout = self._apply(
                 [self._drop_older_turns], layout, layout.tokens - held + shares.of(shares.budget.window)
             )
+        if scene.request.open_ended and not scene.turn:
+            # The question is still to come, and memory will not see it.
+            kept_free = max(0, int((1 - shares.budget.window) * shares.allowed) - scene.request.reserve_tokens)
+            remedies = [self._shrink_results, self._drop_older_turns, self._clip_past]
+            layout = self._apply(remedies, layout, scene.limit - kept_free)
         return layout
 
     def fit(self, layout: Layout) -> Layout:
@@ -72,6 +78,7 @@ class Fitter:
         ]
         harsh = [
             self._clip_newest_a_little,
+            self._clip_past,
             self._drop_all_turns,
             self._shrink_summary,
             self._clip_newest,
@@ -170,6 +177,13 @@ class Fitter:
             is_shrunk = record.message.role == "tool" and record.position < layout.plan.shrunk_before
             passed += min(weight, SHRUNK_RESULT) if is_shrunk else weight
         return self._starting_at(layout.plan, _enough(cuts, excess)) if cuts else None
+
+    def _clip_past(self, layout: Layout, excess: int) -> Plan | None:
+        """The longest messages of what is left of the finished turns."""
+        longest = min([max([part.tokens for part in layout.body.past], default=0), layout.plan.past_cap or 2**62])
+        floor = max(2 * SHRUNK_RESULT, self._shares.of(_CLIPPED_PAST))
+        cap = max(floor, longest // 2, min(longest - excess, longest * 9 // 10))
+        return replace(layout.plan, past_cap=cap) if cap < longest else None
 
     def _drop_all_turns(self, layout: Layout, excess: int) -> Plan | None:
         end = self.scene.turn_position

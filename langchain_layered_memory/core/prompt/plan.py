@@ -39,6 +39,8 @@ class Plan:
     dropped_steps_before: int = 0
     """Earlier tool calls of finished turns are left out with their results."""
     steps: Block = field(default_factory=Block)
+    past_cap: int | None = None
+    """On each message of a finished turn."""
     turn_cap: int | None = None
     """On each call and result of the turn under way."""
     question_cap: int | None = None
@@ -60,7 +62,7 @@ class Body:
             if plan.start <= scene.snapshot.layers.cut
             else [r for r in scene.past if r.position >= plan.start]
         )
-        self.past = list(self._parts(steps_of(past), plan.dropped_steps_before, None))
+        self.past = list(self._parts(steps_of(past), plan.dropped_steps_before, plan.past_cap))
         self.turn = list(self._parts(steps_of(scene.turn), plan.folded_before, plan.turn_cap))
 
     @cached_property
@@ -91,7 +93,7 @@ class Body:
         scene = self._scene
         # Signed reasoning of the turn under way is never edited while anything else can give way.
         under_way = record.position >= scene.turn_position
-        yield self._call(record, cap) if under_way else self._capped(record, None, self._asked)
+        yield self._call(record, cap) if under_way else self._capped(record, cap, self._asked)
         for result in results:
             if isinstance(result, Record):
                 shrunk = result.position < self._plan.shrunk_before

@@ -156,3 +156,12 @@ def test_a_budget_is_set_for_the_memory_for_a_call_or_by_a_function(open_memory)
     ):
         assert favoured["documents"] > usual["documents"] and favoured["window"] < usual["window"]
     assert layers(Budget(documents=0.0, recall=0.0))["documents"] == 0
+
+
+def test_the_last_reply_is_clipped_before_it_is_left_out(open_memory):
+    chat = open_memory(max_prompt_tokens=2000).session("s")
+    chat.add([user("Describe the town."), assistant("Here it comes. " + small_talk(1, sentences=100)[0]["content"])])
+    question = small_talk(1, seed=1, sentences=170)[0]["content"]
+    messages = chat.context(question).messages
+    assert_valid(messages, 2000)
+    assert "Here it comes." in messages[1]["content"] and messages[-1]["content"].endswith(question)
