@@ -7,7 +7,7 @@ counts for little.
 import numpy as np
 
 from .index import EMBEDDED, KIND, NEXT, PART, PREVIOUS, USER, Index
-from .network import Signals
+from .network import Signals, softmax
 from .vectors import length
 
 _NEAREST = 30  # of the user's rows, and of the rest
@@ -48,12 +48,19 @@ def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: n
     return {
         "built_in": np.log(shares),
         "built_in_best": np.log(shares.max()),
-        "closeness": own,
+        "closeness": np.minimum(np.maximum(own, -0.5), 0.9),
         "closeness_relative": np.maximum(relative, -1),
         "closeness_rank": np.log1p(len(own) - np.sort(own).searchsorted(own, "right")),
         "closeness_before": before,
         "closeness_after": after,
-        "best_closeness": best,
-        "standout": np.log1p(max(best, 0) / spread),
+        "best_closeness": min(best, 0.9),
+        "standout": np.log1p(min(max(best, 0) / spread, 8)),
         "agreement": shares @ np.maximum(relative, -1),
     }
+
+
+def with_favourites(shares: np.ndarray, signals: Signals) -> np.ndarray:
+    """Give the embedder's nearest rows a part of the shares by right, for models unlike those that were fitted on."""
+    part = 0.3 * max(float(signals["best_closeness"]), 0) ** 2
+    mixed: np.ndarray = (1 - part) * shares + part * softmax(20 * np.asarray(signals["closeness"]))
+    return mixed

@@ -10,8 +10,8 @@ so the tokens of the whole are the sum of its heads' and bodies' tokens.
 """
 
 import re
-from functools import lru_cache
 
+from ..text_caches import text_cache
 from ..tokens import count_tokens
 
 _ROLES = ("user", "assistant", "system", "developer", "tool", "human", "ai")
@@ -23,7 +23,7 @@ def body(text: str) -> str:
     return " " + "\n> ".join(filter(str.strip, text.splitlines())) + "\n"
 
 
-@lru_cache(maxsize=1024)
+@text_cache(maxsize=1024)
 def head(kind: str, label: str) -> tuple[str, int]:
     """What opens a line, and its tokens."""
     name = _MARKUP.sub(" ", label[-_LONGEST_LABEL:]).strip()

@@ -11,7 +11,7 @@ from math import exp
 import numpy as np
 
 from .corrections import put_corrections_first
-from .fusion import fusion_signals, nearest_rows
+from .fusion import fusion_signals, nearest_rows, with_favourites
 from .index import Index, Voice
 from .matching import match
 from .network import Judge, Signals, judges, overview, softmax, stacked
@@ -58,7 +58,7 @@ def rank(query: Query, indexes: Sequence[Index]) -> Candidates:
             if examined.embedded and query.vector is not None:
                 signals |= fusion_signals(query.vector, index, rows, shares)
                 judge = judges()["with_embedder"]
-                shares = shares_by(judge, signals, len(rows))
+                shares = with_favourites(shares_by(judge, signals, len(rows)), signals)
             scores = shares * _relevance(judge, signals, shares)
             put_corrections_first(scores, rows, index, signals)
             found.append(Ranked(rows, scores, index.table.take(rows, axis=1), index.text, index.voices))

@@ -20,8 +20,9 @@ _WORTH, _THRIFTY_WORTH = 3e-5, 3e-5
 _HEAD_TOKENS = 4  # about; for ordering only
 _DATE_TOKENS = 7
 _LEAST_LINE = 5
+_EXACT = 20_000  # characters; beyond it `count_tokens` counts in slices, and adds a margin
 _RERANKED = 40
-_RERANKER_WEIGHT = 1.0
+_OWN_WEIGHT, _RERANKER_WEIGHT = 0.8, 1.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COLUMNS = [
     index.MICROSECONDS, index.KEY, index.START, index.END, index.TEXT_START, index.TOKENS, index.DAY, index.UTC_OFFSET,
@@ -99,7 +100,7 @@ def _reranked(
     given = np.nan_to_num(np.array(rerank(question, texts), np.float64), nan=-1e9, posinf=1e9, neginf=-1e9)
     ranks = len(given) - np.sort(given).searchsorted(given, "right")
     own = np.array([each.score for each in read], np.float64)
-    scores = own.sum() * softmax(np.log(own) * OWN - _RERANKER_WEIGHT * np.log(ranks + 1))
+    scores = own.sum() * softmax(np.log(own) * _OWN_WEIGHT - _RERANKER_WEIGHT * np.log(ranks + 1))
     blended = [
         each._replace(score=score)
         for each, score, raw in zip(read, scores.tolist(), given.tolist(), strict=True)
@@ -107,9 +108,6 @@ def _reranked(
     ]
     blended.sort(key=lambda each: -each.score / (each.tokens + _HEAD_TOKENS))
     return blended + rest if floor is None else blended
-
-
-OWN = 0.8
 
 
 class _Page:
@@ -212,9 +210,6 @@ class _Page:
         time = (_EPOCH + timedelta(0, 0, first.microseconds)).astimezone(_zone(first.utc_offset))
         score = first.score if len(run) == 1 else max(each.score for each in run)
         return Hit(text, kind, label or kind, time, min(score, 1.0), tokens, first.session, first.position)
-
-
-_EXACT = 20_000  # characters; beyond it `count_tokens` counts in slices, and adds a margin
 
 
 @lru_cache(maxsize=64)

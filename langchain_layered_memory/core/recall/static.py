@@ -5,7 +5,7 @@ so its two files are read directly.
 """
 
 import json
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from ..text_caches import text_cache
 from .terms import hashed, terms_of_word
 from .vectors import Vectors, length, quantized
 
@@ -32,14 +33,14 @@ def embed(words: list[str]) -> np.ndarray:
     return vector
 
 
-@lru_cache(maxsize=4096)
+@text_cache(maxsize=4096)
 def word_vector(word: str) -> tuple[np.ndarray, float]:
     """A word's vector and its length, which is greater the more the word says."""
     vector = embed([word])
     return vector, length(vector)
 
 
-@lru_cache(maxsize=8192)
+@text_cache(maxsize=8192)
 def related(word: str) -> tuple[list[int], list[float]]:
     """The hashed terms of the model's words that are nearest in meaning, and their cosines."""
     words, vectors = _lexicon()

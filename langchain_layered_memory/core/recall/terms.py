@@ -8,11 +8,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import chain
 from zlib import crc32
 
 import Stemmer
+
+from ..text_caches import text_cache
 
 # Thai and Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles cling to their words.
 _UNSPACED = re.compile(
@@ -79,7 +80,7 @@ def words_and_characters(text: str) -> tuple[list[str], list[str]]:
     return _WORD.findall(_UNSPACED.sub(" ", text)), [term for term in characters if term not in _STOP]
 
 
-@lru_cache(maxsize=30_000)
+@text_cache(maxsize=30_000)
 def terms_of_word(word: str) -> tuple[str, ...]:
     word = _CLITIC.sub("", word)
     if ordinal := _ORDINAL.fullmatch(word):
