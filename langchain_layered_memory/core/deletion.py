@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 def delete_owner(runtime: "Runtime", name: str) -> None:
     with suppress(OwnerGone), runtime.cache.writing(name, create=False) as writer:
         _delete_rows(writer)
-    _remove_traces(runtime, name)
+    remove_traces(runtime, name)
 
 
 def clear_session(runtime: "Runtime", owner: str, session: str) -> None:
     with suppress(OwnerGone), runtime.cache.writing(owner, create=False) as writer:
         _delete_session(writer, session, keep_the_users_facts=False)
-    _remove_traces(runtime, owner)
+    remove_traces(runtime, owner)
 
 
 def expire(runtime: "Runtime") -> None:
@@ -42,7 +42,7 @@ def expire(runtime: "Runtime") -> None:
                     owners.add(owner)
     finally:
         if owners:
-            _remove_traces(runtime, *owners)
+            remove_traces(runtime, *owners)
 
 
 def _delete_session(writer: Writer, session: str, keep_the_users_facts: bool) -> None:
@@ -55,16 +55,19 @@ def _delete_session(writer: Writer, session: str, keep_the_users_facts: bool) ->
     writer.owner.ledger.clear(session, keep_the_users=keep_the_users_facts)
     writer.retire(())
     writer.finish()
+    writer.count_deletion()
     writer.owner.forget()
 
 
 def _delete_rows(writer: Writer) -> None:
     for statement in sql.DELETE_OWNER:
         writer.transaction.run(statement, owner=writer.owner.stamp.id)
+    writer.count_deletion()
     writer.owner.forget()
 
 
-def _remove_traces(runtime: "Runtime", *owners: str) -> None:
+def remove_traces(runtime: "Runtime", *owners: str) -> None:
+    """What is left to do once a deletion is committed."""
     for name in owners:
         runtime.cache.discard(name)
     empty_shared_caches(runtime)

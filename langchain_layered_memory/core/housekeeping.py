@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import deletion
 from .errors import StoreError
+from .store import statements as sql
 from .worker import start_thread
 
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ def after_write(runtime: "Runtime") -> None:
 def sweep(runtime: "Runtime") -> None:
     try:
         runtime.cache.sweep()
-        deletion.empty_shared_caches(runtime)
+        if (deletions := runtime.database.query(sql.DELETIONS)) != runtime.deletions_seen:
+            runtime.deletions_seen = deletions
+            deletion.empty_shared_caches(runtime)
         _drop_idle_work(runtime)
         if runtime.database.scrub_is_due:
             runtime.database.scrub()

@@ -10,6 +10,7 @@ from .settings import Settings
 from .state.audience import Lens
 from .state.cache import Cache
 from .store import forks
+from .store.database import Row
 from .store.opening import Target, open_database
 from .usage import Usage
 from .worker import Worker
@@ -49,6 +50,7 @@ class Runtime:
         """Views whose next summary is unwritten, or not yet in force."""
         self.leases: dict[object, dict[str, object]] = {}
         self.vectors_due: set[str] = set()
+        self.deletions_seen: list[Row] = []
         self.next_sweep = self.next_expiry = 0.0
 
     def before_fork(self) -> None:

@@ -18,7 +18,7 @@ from .records import Record, stored_time
 from .window import UNSTORED, Key, Window
 
 _WINDOWS_KEPT = 64
-_ROWS_AT_A_TIME = 20_000
+_ROWS_AT_A_TIME = 5_000
 
 
 class Access:

@@ -104,6 +104,10 @@ class Writer(Access):
         for window in owner.windows.values():
             window.served = window.plan = None
 
+    def count_deletion(self) -> None:
+        """Do this last: deletions of all owners take turns from here to the commit."""
+        self.transaction.run(sql.COUNT_DELETION, id=0, made=1)
+
     def finish(self) -> None:
         owner = self.owner
         for fact_id in owner.ledger.unsaved:

@@ -119,4 +119,7 @@ vectors = Table(
     Column("packed", LargeBinary, nullable=False),
 )
 
+# One row. When its count rises, each process empties the caches that all users share.
+deletions = Table("layered_memory_deletions", metadata, _number("id", key=True), _number("made"))
+
 OWNED = (vectors, facts, layers, entries, sessions)

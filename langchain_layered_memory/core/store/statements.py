@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, and_, bindparam, delete, insert, literal_column, select, text, update
 
 from .database import Statement
-from .schema import OWNED, embedders, entries, facts, layers, owners, sessions, vectors
+from .schema import OWNED, deletions, embedders, entries, facts, layers, owners, sessions, vectors
 
 _ZERO: ColumnElement[int] = literal_column("0")
 _e = entries.c
@@ -52,6 +52,10 @@ DELETE_OWNER = (
     *(Statement(delete(table).where(_where(table, "owner"))) for table in OWNED),
     Statement(delete(owners).where(owners.c.id == bindparam("owner"))),
 )
+
+# Deletions
+DELETIONS = Statement(select(deletions.c.made))
+COUNT_DELETION = _upsert(deletions, f"made = {deletions.name}.made + excluded.made")
 
 # Sessions
 SESSION = Statement(_select(sessions, "id length tokens updated").where(_where(sessions, "owner", "name")))

@@ -86,6 +86,25 @@ def test_a_sweep_keeps_what_is_in_use(shared_store, open_memory):
     assert [name for name in names if not memory.runtime.cache.holds(f"user:{name}")] == ["u103"]
 
 
+def test_a_sweep_empties_the_shared_caches_only_after_a_deletion(shared_store, open_memory):
+    memory, other, worked_out = open_memory(shared_store), open_memory(shared_store), []
+    look_up = text_caches.text_cache(1)(worked_out.append)
+
+    def survives_a_sweep():
+        look_up("word"), worked_out.clear()
+        housekeeping.sweep(memory.runtime)
+        look_up("word")
+        return not worked_out
+
+    other.session("s").add(user("Hello."))
+    other.add_document("Hello.", "greeting")
+    assert survives_a_sweep()
+    for delete in (other.session("s").clear, lambda: other.remove_document("greeting")):
+        delete()
+        assert not survives_a_sweep()
+        assert survives_a_sweep()
+
+
 def test_by_default_nothing_expires(open_memory, days_pass):
     memory = open_memory()
     memory.session("s").add(user("Hello."))
