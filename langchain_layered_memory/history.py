@@ -16,12 +16,13 @@ from langchain_core.messages import BaseMessage
 from .conversion import as_messages, from_core, from_parts, to_core
 from .core.memory import LayeredMemory
 from .core.messages import Message
-from .core.options import View, check_count
+from .core.options import View
 from .core.prompt.request import Request
 from .core.session import Session
 from .core.settings import BudgetChoice
 from .core.threads import in_thread
-from .identity import GivenId, OnContext, check_memory, open_session
+from .identity import GivenId, check_memory, open_session
+from .prompting import OnContext, Prompter
 
 _VIEWS_KEPT = 64
 _SAVING_FUNCTIONS = ("_exit_history", "_aexit_history")
@@ -54,13 +55,7 @@ class LayeredChatMessageHistory(BaseChatMessageHistory):
         self.memory = memory
         self.session_id, self.user_id = session.session_id, session.user_id
         self._view = view
-        self._request = Request(
-            reserve_tokens=check_count(reserve_tokens, "reserve_tokens", 0),
-            budget=budget,
-            question_apart=True,
-            open_ended=True,
-        )
-        self._on_context = on_context
+        self._prompter = Prompter(reserve_tokens, budget, on_context)
         self._handed_out: deque[list[int]] = deque(maxlen=_VIEWS_KEPT)
 
     @property
@@ -99,9 +94,7 @@ class LayeredChatMessageHistory(BaseChatMessageHistory):
     atranscript = in_thread(transcript)
 
     def _read(self) -> list[BaseMessage]:
-        context = self.session.assemble(self._request)
-        if self._on_context:
-            self._on_context(context)
+        context = self._prompter.assemble(self.session, Request(question_apart=True, open_ended=True), {})
         messages = from_parts(context.parts)
         if (marks := _marks(messages)) not in list(self._handed_out):
             self._handed_out.append(marks)

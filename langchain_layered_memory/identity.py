@@ -1,6 +1,5 @@
 """Whose conversation a run belongs to. It comes from the run's config alone, and there is no shared fallback."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +8,8 @@ from langchain_core.runnables import RunnableConfig
 from .core.errors import InvalidInputError
 from .core.memory import LayeredMemory
 from .core.options import View
-from .core.prompt.context import Context
 from .core.session import Session
 
-OnContext = Callable[[Context], object]
 GivenId = str | int | UUID
 
 THREAD_OR_SESSION = ("thread_id", "session_id")

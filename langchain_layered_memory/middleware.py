@@ -18,12 +18,13 @@ from .core import content
 from .core.errors import MissingExtraError
 from .core.memory import LayeredMemory
 from .core.messages import SYSTEM_ROLES, Message
-from .core.options import View, check_count
+from .core.options import View
 from .core.prompt.context import Context
 from .core.prompt.request import Request
 from .core.session import Session
 from .core.settings import BudgetChoice
-from .identity import THREAD_OR_SESSION, OnContext, check_memory, session_of
+from .identity import THREAD_OR_SESSION, check_memory, session_of
+from .prompting import OnContext, Prompter
 from .resent import resent_to_core
 
 try:
@@ -77,11 +78,9 @@ class LayeredMemoryMiddleware(AgentMiddleware[Any, Any]):
         super().__init__()
         self.memory = check_memory(memory)
         self._prune = prune
-        self._reserve_tokens = check_count(reserve_tokens, "reserve_tokens", 0)
         self._view = view
-        self._budget = budget
         self._cache_breakpoint = cache_breakpoint
-        self._on_context = on_context
+        self._prompter = Prompter(reserve_tokens, budget, on_context)
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Result:
         call = self._begin(request)
@@ -113,17 +112,12 @@ class LayeredMemoryMiddleware(AgentMiddleware[Any, Any]):
         converted = resent_to_core(session, request.messages)
         session.sync(converted)
         tools = tool_schemas(request.tools) + _response_schemas(request.response_format)
-        context = session.assemble(
-            Request(
-                system=_system(request.system_message, converted),
-                tools=tools,
-                reserve_tokens=self._reserve_tokens,
-                max_prompt_tokens=window_budget(request.model, request.model_settings),
-                budget=get_config().get("configurable", {}).get("budget") or self._budget,
-            )
+        wanted = Request(
+            system=_system(request.system_message, converted),
+            tools=tools,
+            max_prompt_tokens=window_budget(request.model, request.model_settings),
         )
-        if self._on_context:
-            self._on_context(context)
+        context = self._prompter.assemble(session, wanted, get_config())
         sent: list[Any] = from_parts(context.parts)
         if self._cache_breakpoint and needs_breakpoint(request.model):
             extras = [getattr(tool, "extras", tool) for tool in request.tools]

@@ -23,11 +23,12 @@ from .core.counting import message_tokens
 from .core.errors import InvalidInputError
 from .core.memory import LayeredMemory
 from .core.messages import Message
-from .core.options import View, check_count
+from .core.options import View
 from .core.prompt.request import Request
 from .core.session import Session
 from .core.settings import BudgetChoice
-from .identity import OnContext, check_memory, session_of
+from .identity import check_memory, session_of
+from .prompting import OnContext, Prompter
 from .replies import joined, reply_in
 from .resent import resent_to_core
 
@@ -83,11 +84,9 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
         self.input_messages_key = input_messages_key
         self.history_messages_key = history_messages_key
         self.output_messages_key = output_messages_key
-        self._reserve_tokens = check_count(reserve_tokens, "reserve_tokens", 0)
         self._view = view
-        self._budget = budget
         self._cache_breakpoint = cache_breakpoint
-        self._on_context = on_context
+        self._prompter = Prompter(reserve_tokens, budget, on_context)
 
     @property
     def config_specs(self) -> list[ConfigurableFieldSpec]:
@@ -171,20 +170,16 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
 
         own = chain.own_messages(self._values_without_messages(input, key, chain))
         owns_system = _has_system(own) and not _has_system(given)
-        context = session.assemble(
-            Request(
-                pending=pending,
-                system="" if owns_system else None,
-                tools=chain.tools,
-                reserve_tokens=self._reserve_tokens + self._template_tokens(own, pending, chain),
-                max_prompt_tokens=chain.max_prompt_tokens,
-                budget=config.get("configurable", {}).get("budget") or self._budget,
-                question_apart=self.history_messages_key is not None,
-                past_reasoning=chain.repeats_prompts(key),
-            )
+        wanted = Request(
+            pending=pending,
+            system="" if owns_system else None,
+            tools=chain.tools,
+            reserve_tokens=self._template_tokens(own, pending, chain),
+            max_prompt_tokens=chain.max_prompt_tokens,
+            question_apart=self.history_messages_key is not None,
+            past_reasoning=chain.repeats_prompts(key),
         )
-        if self._on_context:
-            self._on_context(context)
+        context = self._prompter.assemble(session, wanted, config)
         sent = from_parts(context.parts)
         if self._cache_breakpoint and chain.needs_breakpoint:
             mark_breakpoint(sent, context, [[message.content for message in own], chain.model_arguments])
@@ -233,7 +228,7 @@ class RunnableWithLayeredMemory(Runnable[Any, Any]):
             return tokens
         # The core counts the question once. One that is too long to repeat gets an equal share, and is clipped to it.
         limits = (self._view and self._view.max_prompt_tokens) or settings.max_prompt_tokens, chain.max_prompt_tokens
-        room = min(filter(None, limits)) - settings.reserve_tokens - self._reserve_tokens - tokens
+        room = min(filter(None, limits)) - settings.reserve_tokens - self._prompter.reserve_tokens - tokens
         asked = sum(settings.count(message.text) for message in pending)
         return tokens + (uses - 1) * min(asked, max(0, room) // uses)
 
