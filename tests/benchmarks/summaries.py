@@ -9,6 +9,7 @@ import json
 import logging
 import random
 import re
+import time
 import timeit
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
@@ -69,7 +70,8 @@ def cost(language):
 
 def speed():
     def best(name, call, number):
-        print(f"{name}: {min(timeit.repeat(call, number=number, repeat=5)) / number * 1e3:.3f} ms")
+        seconds = min(timeit.repeat(call, timer=time.process_time, number=number, repeat=5))
+        print(f"{name}: {seconds / number * 1e3:.3f} ms")
 
     for language in TALK:
         lines = [
