@@ -89,7 +89,7 @@ def _question(node: Node, length: int) -> Question:
     if not isinstance(node.value, Mapping) or "text" not in node.value:
         raise node.error('A question is an object such as {"text": "…", "evidence": ["…"]}.')
     answer, after = node.value.get("answer"), node.value.get("after")
-    if after is not None and (type(after) is not int or not 0 <= after <= length):
+    if after is not None and (isinstance(after, bool) or after not in range(length + 1)):
         raise node.error(f'"after" must be a number of messages from 0 to {length}, not {after!r:.80}.')
     if not isinstance(answer, (str, int, float, type(None))):
         raise node.error(f'"answer" must be text or a number, not {type(answer).__name__}.')
@@ -97,7 +97,7 @@ def _question(node: Node, length: int) -> Question:
         text=_text(node.child("text"), "A question"),
         evidence=tuple(_text(each, "Evidence") for each in node.each("evidence")),
         answer=None if answer in (None, "") else str(answer),
-        after=length if after is None else after,
+        after=length if after is None else int(after),
     )
 
 

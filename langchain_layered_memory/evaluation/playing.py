@@ -138,7 +138,7 @@ class Player:
             p50_ms=float(np.percentile(self._milliseconds, 50)) if turns else None,
             p95_ms=float(np.percentile(self._milliseconds, 95)) if turns else None,
             cached_share=chat.cached / chat.sent if turns else None,
-            cost=prices.cost(chat, self.summarizer) if prices else None,
+            cost=prices.cost(chat, self.summarizer) if prices and (turns or self.summarizer.calls) else None,
             chat=chat,
             summarizer=self.summarizer,
             tokens_by_turn=self._tokens_by_turn,

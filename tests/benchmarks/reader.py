@@ -14,7 +14,6 @@ from langchain_layered_memory import replay
 
 
 def load_reader(name):
-    torch.set_num_threads(1)
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForSeq2SeqLM.from_pretrained(name).eval()
 
     def read(messages):
@@ -37,7 +36,7 @@ def main():
     parser.add_argument("--set", default="locomo")
     parser.add_argument("--model", default="google/flan-t5-base")
     parser.add_argument("--budget", type=int, default=500)
-    parser.add_argument("--questions", type=int, default=150)
+    parser.add_argument("--questions", type=int, default=100)
     args = parser.parse_args()
     measured = replay(
         args.data / f"{args.set}.jsonl.gz",

@@ -47,7 +47,7 @@ def _key(layer: Layer) -> str:
 
 def _fold(fold: Fold) -> str:
     return (
-        f'<details style="border-top:1px solid {_FAINT}"><summary style="cursor:pointer;padding:4px 0 4px 13em;'
+        f'<details style="border-top:1px solid {_FAINT}"><summary style="cursor:pointer;padding:4px 0 4px 14em;'
         f'{_QUIET}">{fold.label}</summary>{"".join(map(_row, fold.items))}</details>'
     )
 
@@ -58,7 +58,7 @@ def _row(item: Item) -> str:
     return (
         f'<div style="display:flex;padding:4px 0;border-top:1px solid {_FAINT}">'
         f'<div style="flex:none;width:7.5em">{_key(item.layer)}</div>'
-        f'<div style="flex:none;width:5.5em"><span style="{_ALERT if item.action in NOTABLE else ""}">'
+        f'<div style="flex:none;width:6.5em"><span style="{_ALERT if item.action in NOTABLE else ""}">'
         f"{item.action}</span></div>"
         f'<div style="flex:1;min-width:0;overflow-wrap:anywhere"><b><bdi>{as_html(item.name)}</bdi></b> '
         f'<span style="{_QUIET}">· <bdi>{as_html(item.source)}</bdi>{score} · {as_html(item.reason)}</span>'

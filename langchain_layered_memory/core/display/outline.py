@@ -14,7 +14,7 @@ LAYER_COLOURS: dict[Layer, str] = {
     "facts": "#e0a030",
     "summary": "#a070d8",
     "window": "#4a90d9",
-    "tool results": "#38b2c4",
+    "tool results": "#d9733c",
     "recall": "#3aa868",
     "documents": "#9aae30",
     "question": "#e0607e",
