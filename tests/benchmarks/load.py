@@ -1,6 +1,6 @@
 """Many processes on one store, with kills on the way, and the memory of one process that serves many users.
 
-    python -m tests.benchmarks.load [sqlite] [postgres] [cap] [--seconds 30]
+    python -m tests.benchmarks.load [sqlite] [postgres] [turn] [cap] [--seconds 30]
 
 Any process may take any user's next turn, so most turns find their user cold or changed by another process. A turn
 is add, context, add, with an instant summarizer. The run fails if a message is lost, doubled, reordered or leaked.
@@ -24,17 +24,16 @@ from langchain_layered_memory import LayeredMemory, StorageOptions
 from tests.postgres import running_server
 from tests.support import all_text, assert_valid, assistant, small_talk, user
 
-BUDGET = 1_000
 FORK = multiprocessing.get_context("fork")
 _MARK = re.compile(r"u(\d+)w(\d+)n(\d+)")
 _SEED_WORKER = 0
 
 
-def open_store(target, **options):
+def open_store(target, budget=1_000, **options):
     def summarize(prompt):
         return json.dumps({"confirmed_facts": ["They talked about the market."]})
 
-    return LayeredMemory(target, max_prompt_tokens=BUDGET, llm=summarize, **options)
+    return LayeredMemory(target, max_prompt_tokens=budget, llm=summarize, **options)
 
 
 def megabytes(field):
@@ -57,7 +56,7 @@ def take_turn(memory, number, worker, serial, acknowledge=lambda mark: None):
     chat.add(assistant(f"{marks[1]} {answer}"))
     seconds = time.perf_counter() - started
     acknowledge(marks[1])
-    assert_valid(prompt, BUDGET)
+    assert_valid(prompt, memory.runtime.settings.max_prompt_tokens)
     shown = all_text(prompt)
     assert marks[0] in shown, "a stale read"
     assert {int(owner) for owner, _, _ in _MARK.findall(shown)} == {number}, "a leak"
@@ -136,6 +135,20 @@ def run_load(target, folder, options):
     )
 
 
+def run_turn(targets):
+    """One process and one warm session of 5,000 messages, on each database in alternation."""
+    with ExitStack() as stack:
+        memories = [stack.enter_context(open_store(target, 8_000)) for target in targets]
+        times = [[] for _ in memories]
+        for memory in memories:
+            give_history(memory, 1, 2_500)
+        for start in range(0, 500, 50):
+            for memory, own in zip(memories, times, strict=True):
+                own += [take_turn(memory, 0, 1, serial) for serial in range(start, start + 50)]
+    sqlite, postgres = (statistics.median(own) * 1e3 for own in times)
+    return f"median {sqlite:.1f} ms on SQLite and {postgres:.1f} ms on PostgreSQL ({postgres / sqlite:.1f} times)"
+
+
 def run_cap(folder, options):
     storage = StorageOptions(cache_bytes=options.cap * 2**20)
     with open_store(folder / "memory.db", storage=storage) as memory:
@@ -159,6 +172,8 @@ def run(part, options):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if part == "cap":
             result = run_cap(folder, options)
+        elif part == "turn":
+            result = run_turn([folder / "memory.db", stack.enter_context(running_server(durable=True)).url])
         elif part == "postgres":
             result = run_load(stack.enter_context(running_server(durable=True)).url, folder, options)
         else:
@@ -168,7 +183,7 @@ def run(part, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parts = ["sqlite", "postgres", "cap"]
+    parts = ["sqlite", "postgres", "turn", "cap"]
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--processes", type=int, default=8)
     parser.add_argument("--users", type=int, default=2_000)

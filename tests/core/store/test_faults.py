@@ -1,5 +1,6 @@
 """Kills, full disks and locks. Each ends in success or a clear error, with every acknowledged message still there."""
 
+import io
 import resource
 import sqlite3
 import threading
@@ -21,6 +22,7 @@ CHANGES = {
     "write": lambda memory: memory.session("s", "u").add([user("Always call me Odo.")] * 1_200),
     "compaction": lambda memory: memory.session("s", "u").add(small_talk(30)),
     "branch": lambda memory: memory.session("s", "u").reset(),
+    "import": lambda memory: memory.import_(io.StringIO(exported(memory).replace('"u"', '"v"'))),
     "delete": lambda memory: memory.delete_user("u"),
 }
 
