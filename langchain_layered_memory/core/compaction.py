@@ -64,7 +64,7 @@ def compact(writer: Writer, window: Window, *, turn_ended: bool, use_llm: bool) 
         cut = layers.goal if head + left <= budget.window * room else cut
     if is_nearly_full or not use_llm:
         leaving = [record for record in window.records if record.position < cut]
-        layers = layers.moved(cut, _extract(layers.summary, leaving, window, settings))
+        layers = layers.moved(cut, _extract(writer, window, layers.summary, leaving))
     if use_llm:
         layers = replace(layers, goal=max(cut, layers.goal), retry_at=0.0)
     else:
@@ -81,7 +81,7 @@ def put_in_force(writer: Writer, window: Window) -> None:
         return
     if layers.read < layers.cut:
         gap = writer.records(writer.transaction, window, layers.read, layers.cut)
-        shown = layers.moved(layers.cut, _extract(layers.read_summary, gap, window, writer.settings))
+        shown = layers.moved(layers.cut, _extract(writer, window, layers.read_summary, gap))
     elif layers.read in (layers.cut, layers.goal) or _starts_turn_at(window.records, layers.read):
         shown = layers.moved(layers.read, layers.read_summary)
     else:
@@ -104,9 +104,14 @@ def _lock_proposals(writer: Writer, window: Window, layers: Layers) -> None:
             ledger.apply(change, "model", Place(window.session, position), time, statement.text, has_user)
 
 
-def _extract(previous: Summary, records: list[Record], window: Window, settings: Settings) -> Summary:
-    lines = [record.line(settings) for record in records]
-    return extract(previous, lines, summary_tokens(window, settings), settings.count)
+def _extract(writer: Writer, window: Window, previous: Summary, records: list[Record]) -> Summary:
+    """Without the locked sentences, which would cost twice and would outlive their withdrawal."""
+    settings = writer.settings
+    lines = {record.position: record.line(settings) for record in records}
+    for held in writer.owner.ledger.reaching(window.session):
+        if held.place.session == window.session and (line := lines.get(held.place.position)):
+            lines[line.position] = line._replace(text=line.text.replace(held.fact.text, ""))
+    return extract(previous, list(lines.values()), summary_tokens(window, settings), settings.count)
 
 
 def _passes_option(window: Window, size: int, settings: Settings) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from . import codec, vectors
+from . import codec, deletion, vectors
 from .content import fingerprint
 from .errors import InvalidInputError
 from .messages import check_name
@@ -59,8 +59,10 @@ class Shelf:
             body = codec.encode(stored)
             with self.runtime.cache.writing(self.owner) as writer:
                 self.store(writer, source, now(), prepared, body, digest)
+                if known:
+                    writer.count_deletion()
             if known:
-                self.runtime.database.scrub()
+                deletion.remove_traces(self.runtime)
         vectors.supply(self.runtime, self.owner, rounds=vectors.rounds_for(len(text), 1))
         if progress:
             progress(len(text), len(text))
@@ -80,9 +82,10 @@ class Shelf:
         with suppress(OwnerGone), self.runtime.cache.writing(self.owner, create=False) as writer:
             if deleted := self._delete(writer, source):
                 writer.owner.index = None  # The index keeps the text of what it has only set aside.
+                writer.count_deletion()
         if not deleted:
             raise InvalidInputError(f"There is no document with the source {source!r} in the {self.scope}'s scope.")
-        self.runtime.database.scrub()
+        deletion.remove_traces(self.runtime)
 
     def listing(self) -> list[DocumentInfo]:
         with self.runtime.cache.reading(self.owner) as access:

@@ -19,6 +19,7 @@ from .options import (
     resolve_budget,
 )
 from .privacy import mask_credentials, mask_personal
+from .summary import Summarizer
 from .tokens import TokenCounter, count_tokens
 
 T = TypeVar("T")
@@ -58,12 +59,17 @@ class Settings:
         self.picks_budget = callable(budget)
         self.budget = resolve_budget("chat" if callable(budget) else budget)
         self.summaries = _option(summaries, SummaryOptions, "summaries")
+        if summaries is not None:
+            self.summarizer(str)  # Refuses here, and not in the background, a size that the prompt alone fills.
         self.patterns = _option(facts, FactOptions, "facts").compiled()
         self.recall = _option(recall_options, RecallOptions, "recall")
         self.privacy = _option(privacy, PrivacyOptions, "privacy")
         self.storage = _option(storage, StorageOptions, "storage")
         # Stored index data that was made by another recipe is made again from the text.
         self.recipe = zlib.crc32(repr((recall.FORMAT, self.privacy.mask)).encode())
+
+    def summarizer(self, llm: Callable[[str], str]) -> Summarizer:
+        return Summarizer(llm, self.count, input_tokens=self.summaries.input_tokens, prompt=self.summaries.prompt)
 
     def budget_for(self, question: str, chosen: BudgetChoice | None) -> Budget:
         choice = self._choice if chosen is None else chosen

@@ -21,7 +21,7 @@ from .state.layers import Layers
 from .state.owner import random_id
 from .store import statements as sql
 from .store.database import Transaction
-from .summary import Line, Summarizer, extract
+from .summary import Line, extract
 
 logger = logging.getLogger("langchain_layered_memory")
 
@@ -105,10 +105,7 @@ class _Job:
         self._complete = complete
         self._lease: dict[str, object] = {}
         self._calls = 0
-        options = runtime.settings.summaries
-        self._summarizer = Summarizer(
-            self._call, runtime.settings.count, input_tokens=options.input_tokens, prompt=options.prompt
-        )
+        self._summarizer = runtime.settings.summarizer(self._call)
 
     def run(self) -> None:
         with suppress(_LeaseLost, OwnerGone):

@@ -119,3 +119,10 @@ def test_a_fact_said_in_two_sessions_outlives_one_of_them(open_memory):
     assert texts(memory.session("third", "u")) == ["I'm allergic to shellfish."]
     memory.session("second", "u").clear()
     assert texts(memory.session("third", "u")) == []
+
+
+def test_a_withdrawn_rule_does_not_live_on_in_the_summary(open_memory):
+    chat = open_memory(max_prompt_tokens=1500).session("s")
+    chat.add([user("Keep every answer under 50 words."), assistant("OK"), *small_talk(40)])
+    chat.add([user("Forget the 50-word limit."), assistant("OK")])
+    assert chat.summary() and texts(chat) == [] and "under 50 words" not in all_text(chat.context("Hello").messages)
