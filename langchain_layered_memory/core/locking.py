@@ -8,6 +8,7 @@ from .facts.fact import Fact, Scope
 from .facts.ledger import NOT_SAID, Place
 from .facts.revise import place
 from .prompt.head import fact_lines
+from .prompt.shares import Shares
 from .runtime import Address, Runtime
 from .state.cache import OwnerGone
 from .state.owner import user_of
@@ -20,7 +21,8 @@ MAX_REMEMBERED_CHARACTERS = 200
 def lock(runtime: Runtime, address: Address, text: str, scope: Scope) -> Fact:
     _check(text, scope, address, MAX_FACT_CHARACTERS)
     settings = runtime.settings
-    share = int(settings.budget.facts * (settings.max_prompt_tokens - settings.reserve_tokens))
+    allowed = settings.max_prompt_tokens - settings.reserve_tokens
+    share = Shares(settings.budget, allowed, allowed).facts
     with runtime.cache.writing(address.owner) as writer:
         ledger = writer.owner.ledger
         pinned = [fact for fact in ledger.facts_in_force(address.session) if fact.origin == "application"]

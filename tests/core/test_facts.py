@@ -37,8 +37,8 @@ def test_the_applications_facts_join_the_system_message_and_the_users_never_do(o
 def test_locking_twice_is_one_fact_and_locking_too_much_raises(open_memory):
     chat = open_memory(max_prompt_tokens=1000).session("s")
     assert chat.lock("Quote prices in euros") == chat.lock("Quote prices in euros")
-    with pytest.raises(BudgetError, match=r"would take \d+ tokens, but the budget allows 100"):
-        chat.lock("word " * 200)
+    with pytest.raises(BudgetError, match=r"would take \d+ tokens, but the budget allows 200"):
+        chat.lock("word " * 300)
     assert texts(chat) == ["Quote prices in euros"]
 
 
@@ -104,7 +104,7 @@ def test_a_fact_past_the_share_is_reported_and_comes_back_when_asked_about(open_
     for thing in things.split():
         chat.remember(f"The user has enjoyed {thing} ever since their school days.", key=thing)
     dropped = [item for item in chat.context("Hello").report.items if item.action == "dropped"]
-    assert dropped and chat.context("Hello").report.layers["facts"] <= 150
+    assert dropped and chat.context("Hello").report.layers["facts"] <= 200
     assert (
         dropped[0].text
         in chat.context(f"Any tips on {dropped[0].name}?").messages[-1]["content"].split("<memory_recall>")[1]

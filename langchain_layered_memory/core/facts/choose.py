@@ -1,8 +1,8 @@
 """Choose among facts that have outgrown their share of the prompt.
 
 What would be harmful or rude to forget goes first: the application's facts, health and the name to
-be called by. Rules follow, then the rest by 0.6 relevance + 0.3 confidence + 0.1 freshness. What is
-left out is still found, turn by turn, for the questions that it bears on.
+be called by, in up to half of the room. Rules follow, then the rest by 0.6 relevance + 0.3 confidence +
+0.1 freshness. What is left out is still found, turn by turn, for the questions that it bears on.
 """
 
 import math
@@ -41,15 +41,21 @@ class FactPool:
         # A chat's ground rules come at its start and its current ones at its end; the middle gives way.
         depth = {n: min(rank, len(rules) - 1 - rank) for rank, n in enumerate(rules)}
 
+        def score(n: int) -> float:
+            return self._score(n, relevance.get(n, 0), now)
+
+        vital = sorted((n for n, fact in enumerate(self._facts) if _is_vital(fact)), key=score, reverse=True)
+        before_rules = {fact.id for fact in self._fitting(vital, max_tokens // 2)}
+
         def rank(n: int) -> tuple[float, ...]:
             fact = self._facts[n]
             if fact.origin == "application":
                 return (0, n)
-            if _is_vital(fact):
-                return (1, -self._score(n, relevance.get(n, 0), now))
+            if fact.id in before_rules:
+                return (1, -score(n))
             if n in depth:
                 return (2, fact.confidence < 0.8, depth[n])
-            return (3, -self._score(n, relevance.get(n, 0), now), -n)
+            return (3, not _is_vital(fact), -score(n), -n)
 
         return self._fitting(sorted(range(len(self._facts)), key=rank), max_tokens)
 

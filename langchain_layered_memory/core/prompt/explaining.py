@@ -86,7 +86,9 @@ class Explainer:
             "documents": documents,
             "question": body.turn[0].tokens if scene.question and body.turn else 0,
         }
-        layers["window"] = tokens - sum(layers.values())
+        # What is left is framing, which goes with the window if there is one.
+        rest: Layer = "window" if body.past or len(body.turn) > 1 or not scene.question else "question"
+        layers[rest] += tokens - sum(layers.values())
         return layers
 
     def _head_items(self) -> Iterator[Item]:
@@ -137,7 +139,7 @@ class Explainer:
                 yield self._message(record, "dropped", "answers no call" if record.message.role == "tool" else "empty")
             elif part := clipped.get(record):
                 yield self._message(
-                    record, "clipped", f"{record.part.tokens} tokens is more than its room", part.tokens
+                    record, "clipped", f"{record.part.tokens:,} tokens is more than its room", part.tokens
                 )
             elif record.position in body.not_whole:
                 yield self._message(record, "dropped", "an old tool step, folded to make room")
@@ -160,7 +162,14 @@ class Explainer:
         )
         source = self._preview(message.name or message.role)
         return Item(
-            layer, action, reference_to(record.position), source, reason, tokens, text=self._preview(message.said)
+            layer,
+            action,
+            reference_to(record.position),
+            source,
+            reason,
+            tokens,
+            text=self._preview(message.said),
+            position=record.position,
         )
 
     def _recall_items(self) -> Iterator[Item]:
@@ -177,7 +186,9 @@ class Explainer:
             return Item("documents", action, hit.source, "document", reason, tokens, hit.score, text)
         where = "" if hit.session == self._scene.snapshot.window.id else " of another session"
         name = f"{reference_to(hit.position)}{where}, {hit.time.date()}"
-        return Item("recall", action, name, hit.source, reason, tokens, hit.score, text)
+        return Item(
+            "recall", action, name, hit.source, reason, tokens, hit.score, text, None if where else hit.position
+        )
 
     def _preview(self, text: str) -> str:
         return self._scene.settings.excerpt(text, _PREVIEW_CHARACTERS)

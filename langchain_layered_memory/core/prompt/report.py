@@ -21,6 +21,8 @@ class Item:
     score: float | None = None
     text: str = ""
     """Its first words, with credentials masked."""
+    position: int | None = None
+    """The place in this session's transcript, for a message or a passage of one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from ..state.records import Record
 _WHOLE_MESSAGE = 0.5
 _CLIPPED_MESSAGE = 0.25
 _SMALLEST_CLIP = 60
+_ROOM_FOR_A_FEW_FACTS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,9 @@ class Shares:
 
     @property
     def facts(self) -> int:
-        return int(self.budget.facts * self.allowed)
+        """A small budget's share would not hold a handful of rules, which matter more than anything they displace."""
+        share = self.budget.facts * self.allowed
+        return int(max(share, min(_ROOM_FOR_A_FEW_FACTS, 2.5 * share, self.allowed / 3)))
 
     @property
     def summary(self) -> int:

@@ -112,4 +112,5 @@ def _size(records: Iterable[Record]) -> int:
 def _attached_bytes(message: Message) -> int:
     body = message.data.get("content")
     attached = 2 * len(repr(body)) if isinstance(body, list) else sys.getsizeof(message.text)
-    return attached + (8 * len(repr(message.native)) if message.native else 0)  # As objects, not as text.
+    native = repr(message.native) if message.native else ""
+    return attached + 2 * len(native) + 200 * native.count("{") + 60 * native.count(",")  # As objects, not as text.
