@@ -48,7 +48,7 @@ def adapters(data, language, folder):
     for name, ours, theirs in compare(history, pairs, folder):
         yield (
             name,
-            f"{ours:.2f} ms, framework alone {theirs:.2f}: adds {(ours - theirs) / core:.1f} times the core's {core:.2f}",
+            f"{ours:.2f} ms against {theirs:.2f}: adds {(ours - theirs) / core:.1f} times the core's {core:.2f}",
         )
 
 
@@ -114,12 +114,12 @@ def users(data, language, folder):
 
 
 def postgres(data, language, folder):
-    from tests.postgres import throwaway_server
+    from tests.postgres import running_server
 
     history, pairs = conversation(data, language, STORED, 310)
     sqlite = median(time_core(folder / "m.db", history, pairs))
-    with throwaway_server() as url:
-        taken = median(time_core(url, history, pairs))
+    with running_server(durable=True) as server:
+        taken = median(time_core(server.new_store(), history, pairs))
     yield "a turn on PostgreSQL", f"{taken:.2f} ms, {taken / sqlite:.1f} times SQLite's {sqlite:.2f}"
 
 

@@ -32,7 +32,8 @@ texts = json.load(sys.stdin)
 with LayeredMemory(sys.argv[1], storage=StorageOptions(cache_bytes=int(sys.argv[2]))) as memory:
     for n in range(10_001):
         chat = memory.session("s", f"user {{n}}")
-        chat.add([{{"role": ("user", "assistant")[k % 2], "content": texts[(7 * n + k) % len(texts)]}} for k in range(6)])
+        said = [texts[(7 * n + k) % len(texts)] for k in range(6)]
+        chat.add([{{"role": ("user", "assistant")[k % 2], "content": text}} for k, text in enumerate(said)])
         chat.recall(texts[n % len(texts)])
         chat.context(texts[n % len(texts)])
         if n == 0:
