@@ -103,7 +103,9 @@ class Replay:
 
     def _repr_html_(self) -> str:
         def row(cells: list[str], tag: str = "td") -> str:
-            rest = "".join(f'<{tag} style="text-align:right;padding-left:1.5em">{as_html(cell)}</{tag}>' for cell in cells[1:])
+            rest = "".join(
+                f'<{tag} style="text-align:right;padding-left:1.5em">{as_html(cell)}</{tag}>' for cell in cells[1:]
+            )
             return f'<tr><th style="text-align:left">{cells[0]}</th>{rest}</tr>'
 
         tables = "".join(

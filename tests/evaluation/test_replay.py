@@ -63,7 +63,11 @@ def test_the_window_is_valid_and_as_long_as_the_budget_allows(seed):
 
 
 def test_a_question_sees_only_what_came_before_it_and_gets_no_credit_for_itself():
-    questions = [{**QUESTION, "after": 4.0}, {**QUESTION, "after": 2}, {"text": SECRET, "evidence": [SECRET], "after": 0}]
+    questions = [
+        {**QUESTION, "after": 4.0},
+        {**QUESTION, "after": 2},
+        {"text": SECRET, "evidence": [SECRET], "after": 0},
+    ]
     for each in run(row(1, questions=questions)).values():
         assert [asked.retention for asked in each.questions] == [0, 0, 1]
 
