@@ -1,6 +1,7 @@
 """A replay as a figure. Importing this module needs matplotlib."""
 
 import os
+from io import BytesIO
 from pathlib import Path
 
 from ..core.display.outline import visible
@@ -23,8 +24,17 @@ def check_format(path: str | os.PathLike[str]) -> None:
         raise InvalidInputError(f"A plot's file name ends in .png, .svg or .pdf, and {path} does not.")
 
 
+class _Picture(Figure):
+    """A notebook shows a bare Figure only once pyplot has started its backend."""
+
+    def _repr_png_(self) -> bytes:
+        png = BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
 def plot(replay: Replay, path: str | os.PathLike[str] | None) -> Figure:
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = _Picture(figsize=(10, 4), layout="constrained")
     panels = figure.subplots(1, 2)
     _tokens(panels[0], replay)
     _scores(panels[1], replay)
