@@ -162,7 +162,7 @@ class TestLlamaIndexObjects:
         llm = Summarizer()
         buffer = LayeredMemoryBuffer.from_defaults(llm=llm, token_limit=1200)
         buffer.session.add(LONG_CHAT)
-        assert buffer.memory.flush()
+        assert buffer.memory.flush(timeout=30)
         assert CODE in llm.completions[0] and "The user secured a bicycle" in buffer.get()[0].content
 
     def test_embeddings_find_what_shares_no_word(self, open_memory):
@@ -175,7 +175,7 @@ class TestLlamaIndexObjects:
 
         buffer = LayeredMemoryBuffer(open_memory(max_prompt_tokens=1200, embeddings=Embedding(embed_dim=2)), "s")
         buffer.session.add(LONG_CHAT)
-        assert buffer.memory.flush()
+        assert buffer.memory.flush(timeout=30)
         assert CODE in buffer.session.recall("自行车密码", max_tokens=80).text
 
     def test_a_document_is_recalled_with_its_source(self, buffer):
