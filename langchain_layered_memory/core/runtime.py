@@ -48,6 +48,7 @@ class Runtime:
         self.worker = Worker()
         self.summaries_due: dict[Hashable, Address] = {}
         """Views whose next summary is unwritten, or not yet in force."""
+        self.leased_elsewhere: set[Hashable] = set()
         self.leases: dict[object, dict[str, object]] = {}
         self.vectors_due: set[str] = set()
         self.deletions_seen: list[Row] = []

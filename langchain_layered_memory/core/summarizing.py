@@ -36,7 +36,7 @@ _LONGEST_RETRY_SECONDS = 600.0
 def resume(runtime: Runtime, address: Address, layers: Layers, *, may_wait: bool) -> None:
     """Start whatever is due for a view. Hold no lock. Without a worker, only a caller that may wait does it."""
     if runtime.database.read_only or not (layers.unapplied or (layers.behind and runtime.complete)):
-        runtime.summaries_due.pop(address.key, None)
+        _forget(runtime, address)
         return
     runtime.summaries_due[address.key] = address
     if not layers.behind or time.time() < layers.retry_at:
@@ -65,8 +65,13 @@ def apply(runtime: Runtime, address: Address) -> Layers:
             put_in_force(writer, window)
             layers = window.layers
     if not layers.behind:
-        runtime.summaries_due.pop(address.key, None)
+        _forget(runtime, address)
     return layers
+
+
+def _forget(runtime: Runtime, address: Address) -> None:
+    runtime.summaries_due.pop(address.key, None)
+    runtime.leased_elsewhere.discard(address.key)
 
 
 def finish(runtime: Runtime, deadline: float | None) -> bool:
@@ -78,9 +83,9 @@ def finish(runtime: Runtime, deadline: float | None) -> bool:
                 start(runtime, address)
         in_time = runtime.worker.wait(None if deadline is None else max(0.0, deadline - time.monotonic()))
         states = [(address, apply(runtime, address)) for address in due]
-        # Work that is behind and has not failed is under another process's lease, which it ends or lets expire.
-        due = [address for address, layers in states if layers.behind and not layers.failures and runtime.complete]
-        if not due or not in_time or (deadline is not None and time.monotonic() >= deadline):
+        # Another process ends its lease or lets it expire. Work that has failed here is not waited for.
+        due = [address for address, layers in states if layers.behind and address.key in runtime.leased_elsewhere]
+        if not due or not in_time or runtime.worker.stopped or (deadline is not None and time.monotonic() >= deadline):
             return in_time and not any(layers.behind for _, layers in states)
         time.sleep(_POLL_SECONDS)
 
@@ -108,15 +113,20 @@ class _Job:
         self._summarizer = runtime.settings.summarizer(self._call)
 
     def run(self) -> None:
-        with suppress(_LeaseLost, OwnerGone):
-            try:
-                while self._read_on():
-                    pass
-            finally:
-                if self._lease:
-                    self._runtime.leases.pop(self._lease["holder"], None)
-                    with suppress(StoreError), self._runtime.database.transaction(write=True) as transaction:
-                        transaction.run(sql.RELEASE_LEASE, **self._lease)
+        runtime = self._runtime
+        runtime.leased_elsewhere.discard(self._address.key)
+        try:
+            while self._read_on():
+                pass
+        except _LeaseLost:
+            runtime.leased_elsewhere.add(self._address.key)
+        except OwnerGone:
+            pass
+        finally:
+            if self._lease:
+                runtime.leases.pop(self._lease["holder"], None)
+                with suppress(StoreError), runtime.database.transaction(write=True) as transaction:
+                    transaction.run(sql.RELEASE_LEASE, **self._lease)
 
     def _read_on(self) -> bool:
         """Summarize the next stretch of messages. False when there is none, or the model has failed."""

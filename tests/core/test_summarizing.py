@@ -176,3 +176,14 @@ def test_the_window_is_cut_at_a_pause(open_memory):
     talk = numbered(120)
     chat.add([{**message, "time": "2025-01-01" if n < 102 else "2025-02-01"} for n, message in enumerate(talk)])
     assert chat.context().messages[0]["content"].endswith(talk[102]["content"])
+
+
+def test_flush_returns_when_the_job_itself_breaks(open_memory, caplog):
+    def counter(text):
+        if threading.current_thread() is not threading.main_thread():
+            raise RuntimeError("this tokenizer is not thread-safe")
+        return len(text) // 4
+
+    memory = open_memory(max_prompt_tokens=1000, llm=Writer(), token_counter=counter)
+    memory.session("s").add(numbered(100))
+    assert not memory.flush() and "not thread-safe" in caplog.text
