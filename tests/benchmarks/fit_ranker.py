@@ -21,7 +21,7 @@ import numpy as np
 from langchain_layered_memory.core.recall import index as columns
 from langchain_layered_memory.core.recall import rank, ranking, select
 from langchain_layered_memory.core.recall.fusion import fusion_signals
-from langchain_layered_memory.core.recall.network import WEIGHTS, Judge, overview, stacked
+from langchain_layered_memory.core.recall.network import WEIGHTS, Judge, overview, shares_by, stacked
 from langchain_layered_memory.core.recall.question import read
 
 from . import recall_variations as variations
@@ -36,21 +36,24 @@ EMBEDDED = [
     (MINILM, {"locomo": 5, "realmem": 3, "beam": 10}),
     (MULTILINGUAL, {"locomo": 5, "memdaily": 120, "cmrc": 3}),
     (MINILM, {"memdaily": 30}),
-    ("noise", {"locomo": 2, "beam": 5, "memdaily": 30}),
+    ("noise", {"locomo": 5, "beam": 10, "memdaily": 60}),
 ]
 USEFUL_EMBEDDERS = 2
+FOR_SHARES = {"width": 48, "steps": 3000, "decay": 0.025, "dropout": 0.15}
+FOR_FUSION = {"width": 16, "steps": 2000, "decay": 0.012, "dropout": 0}
+FOR_RELEVANCE = {"width": 12, "steps": 3000, "decay": 0.003, "dropout": 0}
 
 # Whether there is an answer is judged by how well things match, never by the style of a history.
 RELEVANCE = (
     "cover", "cover_focus", "soft", "bm25_absolute", "terms_found", "best_term", "adjacent_terms", "cosine",
     "missing_word_cosines", "named", "on_date", "best_cover", "best_bm25", "best_cosine", "terms_known",
-    "question_size", "index_size",
+    "question_size", "index_size", "personal", "precision",
 )  # fmt: skip
-NOT_FOR_SHARES = {"index_size", "terms_known"}
+NOT_FOR_SHARES = {"index_size", "terms_known", "personal"}
 CLOSENESS = ("closeness", "best_closeness", "standout", "agreement")
 FUSION = (
     *CLOSENESS, "closeness_relative", "closeness_rank", "closeness_before", "closeness_after", "built_in",
-    "built_in_best", "best_cover", "rough", "assistant", "tokens", "not_named", "off_date",
+    "built_in_best", "built_in_odds", "best_cover", "rough", "assistant", "tokens", "not_named", "off_date",
 )  # fmt: skip
 
 
@@ -102,11 +105,9 @@ def examples_of(folder, name, varieties, *, limit=None, embed=None, built_in=Non
                     reading = read(query.text, query.recent)
                     if not (examined := reading and ranking.examine(query, reading, index)):
                         continue
-                    rows, signals = examined.rows, examined.signals
+                    rows, signals, vector = examined
                     if embed:
-                        signals |= fusion_signals(
-                            query.vector, index, rows, ranking.shares_by(built_in, signals, len(rows))
-                        )
+                        signals |= fusion_signals(vector, index, rows, *built_in.verdict(signals, len(rows)))
                     evidence = evidence_in(index.table[:, rows], question, texts[:upto])
                     if kind == "unrelated" or evidence.any():
                         yield Example(name, fold, kind, signals, evidence)
@@ -127,30 +128,26 @@ def weights_of(examples):
     )
 
 
-def judge_for(examples, share_names, relevance_names, width):
+def judge_for(examples, share_names, relevance_names, **options):
     answered = [each for each in examples if each.kind != "unrelated"]
     inputs = [np.ascontiguousarray(stacked(each.signals, share_names, len(each.evidence))) for each in answered]
-    targets = [each.evidence for each in answered]
-    share = fitted(share_names, inputs, targets, weights_of(answered), share_gradient, width=width, **SHARE[width])
+    share = fitted(
+        share_names, inputs, [each.evidence for each in answered], weights_of(answered), share_gradient, **options
+    )
     inputs = [
-        overview(
-            each.signals, ranking.shares_by(Judge(share, share), each.signals, len(each.evidence)), relevance_names
-        )
-        for each in examples
+        overview(each.signals, shares_by(share, each.signals, len(each.evidence)), relevance_names) for each in examples
     ]
     targets = [np.array([each.kind != "unrelated"], np.float32) for each in examples]
-    options = {"width": 12, "steps": 4000, "decay": 0.002, "dropout": 0}
-    return Judge(share, fitted(relevance_names, inputs, targets, weights_of(examples), relevance_gradient, **options))
-
-
-SHARE = {48: dict(steps=2500, decay=0.015, dropout=0.15), 16: dict(steps=1500, decay=0.004, dropout=0)}
+    return Judge(
+        share, fitted(relevance_names, inputs, targets, weights_of(examples), relevance_gradient, **FOR_RELEVANCE)
+    )
 
 
 def fit(folder, examples, embedders, is_held_out):
     names = tuple(sorted({name for each in examples for name in each.signals} - NOT_FOR_SHARES))
     judges = {
         "built_in": judge_for(
-            [each for each in examples if not is_held_out(each.name, each.fold)], names, RELEVANCE, 48
+            [each for each in examples if not is_held_out(each.name, each.fold)], names, RELEVANCE, **FOR_SHARES
         )
     }
     if embedders:
@@ -159,7 +156,7 @@ def fit(folder, examples, embedders, is_held_out):
             for each in embedded_examples(folder, embedders, judges["built_in"])
             if not is_held_out(each.name, each.fold)
         ]
-        judges["with_embedder"] = judge_for(kept, FUSION, RELEVANCE + CLOSENESS, 16)
+        judges["with_embedder"] = judge_for(kept, FUSION, RELEVANCE + CLOSENESS, **FOR_FUSION)
     return judges
 
 

@@ -117,6 +117,8 @@ def unrelated(case, rng, around):
     """Questions that the history does not answer, whole or cut short."""
     chinese = is_chinese(texts_of(case)[0])
     texts = [text for text in around.questions if is_chinese(text) == chinese]
+    texts = sorted(texts, key=len)
+    texts += texts[: len(texts) // 4] * 2  # short questions are the hardest to tell from real ones
     count = min(150, 4 * len(case["questions"]))
     yield {**case, "questions": [{"text": text, "evidence": []} for text in rng.sample(texts, count)]}
     for _ in range(count // 4 if case["messages"] else 0):

@@ -3,39 +3,47 @@
 import numpy as np
 
 from .cues import CHANGE, ENDS_ASKING
-from .index import CUES, KIND, MICROSECONDS, NEXT, PART, TOKENS, TOOL, VOICE, Index
+from .index import CUES, KIND, MICROSECONDS, NEXT, PART, PART_TOKENS, TOKENS, TOOL, VOICE, Index
 from .network import Signals
-from .terms import terms
+from .terms import leading_terms
 
 _CHECKED = 4  # of the best rows
 _COMPARED = 3  # later rows for each
+_LEADING = 0.5
+_TERMS = 40
+_BRIEF = 32  # tokens
+_BRIEF_BEARING, _BEARING = 0.15, 0.9  # of the match of what is corrected
 _AHEAD = 1.05
 
 
 def put_corrections_first(scores: np.ndarray, rows: np.ndarray, index: Index, signals: Signals) -> None:
     """Raise the scores of rows that revise one of the best.
 
-    A later row by the same speaker revises a statement if it speaks of a change and bears on the question about as
-    much, or is the speaker's next message; or if it says nearly the same, as one does to give a new value.
+    A later row by the same speaker revises a statement if it speaks of a change and bears on the question too,
+    or is the speaker's next message; or if it says nearly the same, as one does to give a new value.
     """
     table, cover, rough = index.table, np.asarray(signals["cover"]), np.asarray(signals["rough"])
     voice, time, marks = table[VOICE].take(rows), table[MICROSECONDS].take(rows), table[CUES].take(rows)
     part, changes = table[PART].take(rows), marks & CHANGE > 0
+    # A long text speaks of some change more often than not, so it must bear on the question far more.
+    brief = table[PART_TOKENS].take(rows) <= _BRIEF
+    bearing = np.where(brief, _BRIEF_BEARING, _BEARING)
     states = marks & ENDS_ASKING == 0
     for old in (-scores).argsort()[:_CHECKED].tolist():
-        if table[KIND, rows[old]] >= TOOL or not states[old] or scores[old] < 0.2 * scores.max():
+        if table[KIND, rows[old]] >= TOOL or not states[old] or scores[old] < _LEADING * scores.max():
             continue
         later = (voice == voice[old]) & (time >= time[old]) & ((time > time[old]) | (part > part[old]))
         later &= scores < scores[old] * _AHEAD
         following = table[NEXT, part[old]]
         next_said = following if table[VOICE, following] == voice[old] else table[NEXT, following]
-        revises = later & changes & ((rough >= 0.5 * rough[old]) | (rows == next_said))
-        alike = (later & states & ~revises & (cover >= cover[old]) & (rough >= 0.6 * rough[old])).nonzero()[0]
+        revises = later & changes & ((rough >= bearing * rough[old]) | (brief & (rows == next_said)))
+        revises[revises] = rough[revises] >= 0.7 * rough[revises].max(initial=0)
+        alike = (later & states & ~revises & (cover >= cover.max()) & (rough >= 0.6 * rough[old])).nonzero()[0]
         if len(alike):
-            said = set(terms(index.passage(rows[old])))
+            said = set(leading_terms(index.passage(rows[old]), _TERMS))
             for new in alike[-_COMPARED:].tolist():
                 if table[TOKENS, rows[new]] <= 2 * table[TOKENS, rows[old]]:
-                    other = set(terms(index.passage(rows[new])))
+                    other = set(leading_terms(index.passage(rows[new]), _TERMS))
                     revises[new] = len(said & other) >= 0.5 * max(len(said), len(other))
         newest = revises.nonzero()[0][-2:]
         scores[newest] = scores[old] * _AHEAD ** np.arange(1, len(newest) + 1)

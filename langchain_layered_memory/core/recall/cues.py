@@ -11,8 +11,8 @@ _WORDS = {
     WHEN: """yesterday today tonight tomorrow ago last recently lately since week weekend month year years monday
         tuesday wednesday thursday friday saturday sunday 昨天 今天 明天 前天 最近 上周 下周 周末 去年 今年 刚才""",
     CHANGE: """actually instead correction anymore moved changed switched updated rescheduled postponed meant quit
-        cancelled canceled relocated replaced renamed 改成 改为 改到 改了 改用 换成 换了 换到 搬到 搬去 搬家 不再 更正 纠正
-        说错 记错 其实 推迟 取消 辞职 跳槽 变成""",
+        cancelled canceled relocated replaced renamed 改成 改为 改到 改了 改用 换成 换了 换到 搬到 搬去 搬家
+        不再 更正 纠正 说错 记错 其实 推迟 取消 辞职 跳槽 变成""",
 }
 _CHANGE_PHRASES = ("no longer", " is now ", "now I ", "Now I ", "my new ", "My new ", "scratch that", "Scratch that")
 _DIGIT = re.compile(r"\d")

@@ -33,6 +33,7 @@ _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     "|nov(?:ember)?|dec(?:ember)?"
 )
+_SEASON = "spring|summer|autumn|fall|winter"
 _YEAR = r"(?:19|20)\d\d"
 _NUMBER = r"\d{1,3}|[一二三四五六七八九十两几]{1,3}"
 _CALENDAR = [
@@ -41,8 +42,8 @@ _CALENDAR = [
         rf"(?<!\d)(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
         rf"\b(?P<day>\d\d?)(?:st|nd|rd|th)? ?(?:of )?(?P<month>{_MONTH})\b(?:,? ?(?P<year>{_YEAR}))?",
         rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?:,? ?(?P<year>{_YEAR}))?",
-        rf"\b(?P<month>{_MONTH}|spring|summer|autumn|fall|winter),? (?:of )?(?P<year>{_YEAR})",
-        rf"\b(?:(?P<last>last)|in|of|during|this|since|early|late|mid)[ -](?:the )?(?P<month>{_MONTH}|spring|summer|autumn|fall|winter)\b",
+        rf"\b(?P<month>{_MONTH}|{_SEASON}),? (?:of )?(?P<year>{_YEAR})",
+        rf"\b(?:(?P<last>last)|in|of|during|this|since|early|late|mid)[ -](?:the )?(?P<month>{_MONTH}|{_SEASON})\b",
         rf"(?:(?P<year>{_YEAR}|[今去前])年)?(?P<month>{_NUMBER})月(?:(?P<day>{_NUMBER})[日号])?",
         rf"(?P<year>{_YEAR}|[今去前])年的?(?P<month>[春夏秋冬])",
         rf"(?:\b(?:in|during|of) |(?=\d{{4}}年))(?P<year>{_YEAR})(?!\d)",
@@ -58,9 +59,7 @@ _WEEKDAY = re.compile(
     rf"\b(?:last|on) ({'|'.join(_WEEKDAYS)}|weekend)|(上上|上|这|本)?个?(?:周|星期|礼拜)([一二三四五六日天末])"
 )
 _STEP = re.compile(r"\b(this|last) (week|month|year)\b|(上上|上|这|本)个?(周|星期|礼拜|月)|([今去前])(年)")
-_ANY = re.compile(
-    rf"\d|[天周月年昨今]|星期|礼拜|day|week|month|year|night|morning|spring|summer|autumn|fall|winter|\b(?:{_MONTH})\b"
-)
+_ANY = re.compile(rf"\d|[天周月年昨今]|星期|礼拜|day|week|month|year|night|morning|{_SEASON}|\b(?:{_MONTH})\b")
 
 
 def periods(text: str, today: date) -> list[Period]:
@@ -74,7 +73,7 @@ def periods(text: str, today: date) -> list[Period]:
     for pattern, read in readers:
         matches = list(pattern.finditer(text))
         for match in matches:
-            with suppress(ValueError, OverflowError):  # "31 February" is no date
+            with suppress(ValueError, OverflowError):  # beyond the calendar
                 found.extend(read(match, today))
         if matches:
             text = pattern.sub(" ", text)
@@ -113,8 +112,9 @@ def _calendar(match: re.Match[str], today: date) -> Iterator[Period]:
     else:
         years = [today.year - back for back in range(_YEARS_SEARCHED)]
     for each in years:
-        first = date(each, month, _number(day) if day else 1)
-        yield (first, first) if day else _months(each, month, length)
+        with suppress(ValueError):  # 29 February
+            first = date(each, month, _number(day) if day else 1)
+            yield (first, first) if day else _months(each, month, length)
 
 
 def _named_day(match: re.Match[str], today: date) -> Iterator[Period]:

@@ -7,7 +7,7 @@ counts for little.
 import numpy as np
 
 from .index import EMBEDDED, KIND, NEXT, PART, PREVIOUS, USER, Index
-from .network import Signals, softmax
+from .network import Signals, log_rank, softmax
 from .vectors import length
 
 _NEAREST = 30  # of the user's rows, and of the rest
@@ -26,7 +26,8 @@ def nearest_rows(vector: np.ndarray | None, index: Index, allowed: np.ndarray) -
     return rows[(-cosines).argsort()] if len(rows) else None
 
 
-def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: np.ndarray) -> Signals:
+def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: np.ndarray, log_odds: float) -> Signals:
+    """`shares` and `log_odds` are the built-in verdict."""
     assert index.custom is not None
     table = index.table
     embedded = table[EMBEDDED].nonzero()[0]
@@ -47,10 +48,11 @@ def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: n
     relative = own / max(best, 0.05)
     return {
         "built_in": np.log(shares),
+        "built_in_odds": min(max(log_odds, -6), 6),
         "built_in_best": np.log(shares.max()),
         "closeness": np.minimum(np.maximum(own, -0.5), 0.9),
         "closeness_relative": np.maximum(relative, -1),
-        "closeness_rank": np.log1p(len(own) - np.sort(own).searchsorted(own, "right")),
+        "closeness_rank": log_rank(own),
         "closeness_before": before,
         "closeness_after": after,
         "best_closeness": min(best, 0.9),
@@ -59,8 +61,8 @@ def fusion_signals(vector: np.ndarray, index: Index, rows: np.ndarray, shares: n
     }
 
 
-def with_favourites(shares: np.ndarray, signals: Signals) -> np.ndarray:
-    """Give the embedder's nearest rows a part of the shares by right, for models unlike those that were fitted on."""
-    part = 0.3 * max(float(signals["best_closeness"]), 0) ** 2
+def with_favourites(shares: np.ndarray, signals: Signals, doubt: float) -> np.ndarray:
+    """When keywords find nothing, the nearest rows get a part by right, for models unlike those fitted on."""
+    part = 0.3 * doubt * max(float(signals["best_closeness"]), 0) ** 2
     mixed: np.ndarray = (1 - part) * shares + part * softmax(20 * np.asarray(signals["closeness"]))
     return mixed

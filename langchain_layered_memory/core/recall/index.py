@@ -21,11 +21,12 @@ from .vectors import ZERO, Vectors, quantized
 (
     START, END, TOKENS, TERMS, CUES, WEIGHT, OPENS, FINGERPRINT,  # as prepared
     KEY, SESSION, POSITION, VOICE, KIND, MICROSECONDS, UTC_OFFSET, DAY, TEXT_START,  # of the entry
-    PART, PART_ROWS, PART_TOKENS, PREVIOUS, EPISODE, TURN,  # where it stands; TURN counts the parts since the last pause
+    PART, PART_ROWS, PART_TOKENS, PREVIOUS, EPISODE, TURN,  # where it stands; TURN counts parts since a pause
     NEXT,  # the next part of the session, in the first row of a part
     TWIN,  # the next row that says the same
     EMBEDDED,  # whether the user's embedder has seen it
 ) = range(26)  # fmt: skip
+_NUMBERS = (RECORD.names or ())[:FINGERPRINT]
 _COLUMNS = EMBEDDED + 1
 USER, ASSISTANT, TOOL, DOCUMENT = range(4)
 _KINDS = {"user": USER, "assistant": ASSISTANT, "tool": TOOL, "document": DOCUMENT}
@@ -68,7 +69,7 @@ class Index:
     @property
     def nbytes(self) -> int:
         vectors = sum(600 + len(each) * each.dimensions for each in (self.static, self.custom) if each is not None)
-        small = 1500 + 700 * len(self.voices) + 250 * len(self._latest)
+        small = 1000 + 700 * len(self.voices) + 250 * len(self._latest)
         return self._table.nbytes + len(self.text) + self.postings.nbytes + vectors + small
 
     def extend(self, entries: Sequence[Entry]) -> None:
@@ -102,7 +103,7 @@ class Index:
             self._table = grown
         new = self._table[:, first:last]
         new[FINGERPRINT : TEXT_START + 1] = np.array(described).reshape(len(entries), -1).repeat(counts, axis=0).T
-        new[:FINGERPRINT] = [passages[name] for name in RECORD.names[:-1]]
+        new[:FINGERPRINT] = [passages[name] for name in _NUMBERS]
         new[FINGERPRINT] ^= passages["fingerprint"]
         self.rows = last
         self._unembedded += len(passages)
@@ -139,11 +140,11 @@ class Index:
         parts = (opening + first).tolist()
         keys, sessions, _, _, kinds, times = new[KEY : MICROSECONDS + 1, opening].tolist()
         links: list[int] = []
-        latest, document = self._latest, {}
+        document: dict[int, tuple[int, int, int, int]] = {}
         for part, end, key, session, kind, time in zip(
             parts, [*parts[1:], self.rows], keys, sessions, kinds, times, strict=True
         ):
-            chains, chain = (document, key) if kind == DOCUMENT else (latest, session)
+            chains, chain = (document, key) if kind == DOCUMENT else (self._latest, session)
             previous, episode, turn, then = chains.get(chain) or (0, part, -1, time)
             turn = 0 if abs(time - then) > _PAUSE else turn + 1
             if turn % _LONGEST_EPISODE == 0:
@@ -192,6 +193,9 @@ class Index:
             self._new_voice(voices[number])
         if self.rows > 1:
             self._link(1)
+
+    def columns(self, rows: np.ndarray) -> np.ndarray:
+        return self._table.take(rows, axis=1)
 
     def passage(self, row: int) -> str:
         base = self._table[TEXT_START, row]

@@ -8,12 +8,26 @@ from . import static
 from .index import TERMS, Index
 from .postings import idf, saturation
 from .question import Question
+from .terms import hashed
 
 _MOST_TERMS = 64
 _MOST_EXPANDED = 10
 # Beyond this many postings, the commonest terms are left out. They say the least.
-_MOST_POSTINGS = 40_000
+_MOST_POSTINGS = 24_000
 _LATER_NAME = 0.6
+# People tell of a change of home or job in other words than they ask about the state.
+_CHANGES = {
+    state: hashed(changes.split())
+    for state, changes in {
+        "live": "move reloc",
+        "work": "job quit hire",
+        "住": "搬",
+        "住在": "搬到",
+        "地址": "搬到 搬家",
+        "工作": "跳槽 辞职 入职",
+    }.items()
+}
+_CHANGE_LIKENESS = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +75,11 @@ def match(question: Question, index: Index, allowed: np.ndarray) -> Matches:
         owners += [n] * len(related)
         hashes += related
         likeness += cosines
+    for n, place in enumerate(used.tolist()):
+        for change in _CHANGES.get(question.terms[place], ()):
+            owners.append(n)
+            hashes.append(change)
+            likeness.append(_CHANGE_LIKENESS)
     owner, like = np.array(owners), np.array(likeness, np.float32)
     present = frequency > 0
     if hashes:

@@ -47,6 +47,11 @@ class Judge:
     share: Network
     relevance: Network
 
+    def verdict(self, signals: Signals, rows: int) -> tuple[np.ndarray, float]:
+        """The rows' shares, and the log-odds that there is an answer."""
+        shares = shares_by(self.share, signals, rows)
+        return shares, float(self.relevance(overview(signals, shares, self.relevance.names))[0])
+
 
 @cache
 def judges() -> dict[str, Judge]:
@@ -59,12 +64,23 @@ def judges() -> dict[str, Judge]:
     return {name: Judge(network(**each["share"]), network(**each["relevance"])) for name, each in stored.items()}
 
 
+def shares_by(network: Network, signals: Signals, rows: int) -> np.ndarray:
+    return softmax(network(stacked(signals, network.names, rows)))
+
+
 def softmax(logits: np.ndarray) -> np.ndarray:
     shares: np.ndarray = np.exp(np.maximum(logits - logits.max(), -50))
     shares /= shares.sum()
     return shares
 
 
+def log_rank(scores: np.ndarray) -> np.ndarray:
+    """0 for the best; equal scores share a rank."""
+    ranks: np.ndarray = np.log1p(len(scores) - np.sort(scores).searchsorted(scores, "right"))
+    return ranks
+
+
 def overview(signals: Signals, shares: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
     """The input of `relevance`: each signal's mean over the rows, by their shares."""
-    return shares[None] @ stacked(signals, names, len(shares))
+    means: np.ndarray = shares[None] @ stacked(signals, names, len(shares))
+    return means

@@ -15,13 +15,13 @@ from .index import CUES, EPISODE, KIND, NEXT, PART, PART_ROWS, PREVIOUS, TOKENS,
 from .matching import Matches
 from .question import Question
 from .scope import NEAR_DAYS
-from .terms import hashed, terms
+from .terms import hashed, leading_terms
 from .vectors import length
 
-_BEST = 64  # of the user's rows, and of the rest
-_NEAREST = 100
+_BEST = 56  # of the user's rows, and of the rest
+_NEAREST = 128
 _SEEDS = 5
-_SEED_CHARACTERS = 500
+_SEED_TERMS = 48
 _LINKED = 20
 _LATEST = 8
 _STEPS = np.arange(10)
@@ -60,9 +60,13 @@ def gather(
         words = np.array([static.word_vector(word)[0] for word in matches.english.values()])
         vector = np.sqrt(matches.idf[list(matches.english)]) @ words
         vector /= length(vector)
-        for among in (users, allowed ^ users):
-            rows, cosines = index.static.nearest(vector, _NEAREST, among)
-            rough[rows] += 2 * (cosines - cosines[-1:] * (len(rows) == _NEAREST)).clip(0) + 0.02
+        rows, cosines = index.static.nearest(vector, _NEAREST, allowed)
+        rough[rows] += _above_the_rest(cosines)
+        if len(rows) == _NEAREST and np.count_nonzero(is_user.take(rows)) < _NEAREST // 5:
+            others = users.copy()
+            others[rows] = False
+            rows, cosines = index.static.nearest(vector, _NEAREST, others)
+            rough[rows] += _above_the_rest(cosines) / 4
     if days_after is not None:
         rows = ((days_after < NEAR_DAYS) & allowed).nonzero()[0]
         rough[rows] += (rough[rows] + 0.1) / (1 + 0.3 * days_after[rows])
@@ -77,7 +81,7 @@ def gather(
     promise = rough[best] * (1 + is_user[best])
     best = best[(-promise).argsort()]
     linked = _linked(best, rough, is_user, question, index) * allowed
-    tied = linked.nonzero()[0]
+    tied = (linked > 0).nonzero()[0]
 
     lead = best[:20] if suggested is None else np.concatenate((best[:20], suggested[:3]))
     following = table[NEXT].take(table[PART].take(lead))
@@ -88,7 +92,7 @@ def gather(
         table[NEXT].take(following[:10]), table[PREVIOUS].take(preceding[:10]), table[PREVIOUS].take(others[:20]),
         table[PART].take(best[:40]), table[EPISODE].take(best[:60]),
         (whole[:, None] + np.minimum(_STEPS, table[PART_ROWS].take(whole)[:, None] - 1)).ravel(),
-        _best(tied, linked * (1 + is_user), _LINKED),
+        _best(tied, linked + linked * is_user, _LINKED),
         _best(matched[table[CUES].take(matched) & CHANGE > 0], rough, 5),
         users.nonzero()[0][-_LATEST:],
     ]  # fmt: skip
@@ -96,6 +100,11 @@ def gather(
     picked[np.concatenate(chosen if suggested is None else [*chosen, suggested])] = True
     rows = (picked & allowed).nonzero()[0]
     return Pool(rows, rough, matched, linked[rows], words, vector)
+
+
+def _above_the_rest(cosines: np.ndarray) -> np.ndarray:
+    above: np.ndarray = 2 * np.maximum(cosines - (cosines[-1] if len(cosines) == _NEAREST else 0), 0) + 0.02
+    return above
 
 
 def _best(rows: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
@@ -107,13 +116,13 @@ def _best(rows: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def _linked(best: np.ndarray, rough: np.ndarray, is_user: np.ndarray, question: Question, index: Index) -> np.ndarray:
-    """The second hop: each of the best short rows passes its score through its rare terms to the others that hold them."""
+    """The second hop: each of the best short rows passes its score to the others that hold its rare terms."""
     promise = rough[best] * (1 + is_user[best]) / (index.table[TOKENS].take(best) + 10) ** 0.3
     order = (-promise).argsort()[:_SEEDS]
     if not len(order):
         return np.zeros(index.rows, np.float32)
     seeds = best[order]
-    theirs = [set(terms(index.passage(row)[:_SEED_CHARACTERS])).difference(question.terms) for row in seeds.tolist()]
+    theirs = [set(leading_terms(index.passage(row), _SEED_TERMS)).difference(question.terms) for row in seeds.tolist()]
     sizes = np.array(list(map(len, theirs)))
     starts, counts = index.postings.locate(hashed(chain.from_iterable(theirs)))
     frequency = counts.sum(axis=0)

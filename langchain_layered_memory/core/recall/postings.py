@@ -11,6 +11,7 @@ _MOST_FREQUENT = (1 << _FREQUENCY_BITS) - 1
 _BELOW_TERM = (1 << 32) - 1
 _RUN_RATIO = 16
 _SHORTEST_RUN = 2048
+_FULL_RUN = 1 << 21  # is left alone, so that no merge takes long
 K1, B = 1.2, 0.6
 
 
@@ -20,11 +21,8 @@ def idf(frequencies: np.ndarray, passages: int) -> np.ndarray:
 
 
 def saturation(frequencies: np.ndarray, lengths: np.ndarray, mean_length: float) -> np.ndarray:
-    weights: np.ndarray = lengths.astype(np.float32)
-    weights *= K1 * B / mean_length
-    weights += K1 * (1 - B)
     counts = frequencies.astype(np.float32)
-    weights = counts / (weights + counts)
+    weights: np.ndarray = counts / (counts + K1 * (1 - B) + lengths.astype(np.float32) * (K1 * B / mean_length))
     return weights
 
 
@@ -56,7 +54,7 @@ class Postings:
             counted[_MOST_FREQUENT - 1 :] = kept[_MOST_FREQUENT - 1 :] != kept[: 1 - _MOST_FREQUENT]
             np.add.at(keys, kept[counted], 1)
         runs = self._runs
-        while runs and len(runs[-1]) < max(_RUN_RATIO * len(keys), _SHORTEST_RUN):
+        while runs and len(runs[-1]) < min(max(_RUN_RATIO * len(keys), _SHORTEST_RUN), _FULL_RUN):
             keys = np.concatenate((runs.pop(), keys))
             keys.sort(kind="stable")  # merges two sorted halves in linear time
         runs.append(keys)
@@ -71,11 +69,13 @@ class Postings:
     def locate(self, terms: list[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each term's postings start in each run, and how many they are: two arrays, runs by terms."""
         lowest = np.asarray(terms, np.int64) << 32
-        bounds = np.concatenate((lowest, lowest | _BELOW_TERM))
-        found = np.array([run.searchsorted(bounds) for run in self._runs], np.int64).reshape(
-            len(self._runs), 2, len(lowest)
-        )
-        return found[:, 0], found[:, 1] - found[:, 0]
+        order = lowest.argsort()  # searches in order reuse each other's work
+        bounds = lowest.take(order).repeat(2)
+        bounds[1::2] |= _BELOW_TERM
+        found = np.empty((len(self._runs), len(order), 2), np.int64)
+        for n, run in enumerate(self._runs):
+            found[n, order] = run.searchsorted(bounds).reshape(-1, 2)
+        return found[..., 0], found[..., 1] - found[..., 0]
 
     def read(self, starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each posting that was located: which of the terms it has, its row, and the frequency."""

@@ -38,6 +38,9 @@ _TO_ASSISTANT = re.compile(
     r"|\byour (?:answer|suggestion|recommendation|advice|reply)|你.{0,4}(?:说|推荐|建议|提到|提过|给|写|告诉)",
     re.I,
 )
+_PERSONAL = re.compile(
+    r"\b(?:my|our|we|did|i've|(?:am|was|have|had) i|remember|earlier)\b|(?<![给帮诉])我|那个|来着|之前|上次|记得", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,7 @@ class Question:
     size: float  # in words
     english: dict[int, str]  # the words that the static model can read, by their terms' places
     to_assistant: bool  # asks what the assistant said
+    personal: bool  # speaks of the asker or of the past
 
 
 def read(text: str, recent: tuple[str, ...] = ()) -> Question | None:
@@ -71,7 +75,15 @@ def read(text: str, recent: tuple[str, ...] = ()) -> Question | None:
     weight, focus, early = np.array(list(found.values()), np.float32).T
     english = {n: spelled[term] for n, term in enumerate(found) if term in spelled}
     return Question(
-        list(found), np.array(hashed(found)), weight, focus, early, size, english, bool(_TO_ASSISTANT.search(text))
+        list(found),
+        np.array(hashed(found)),
+        weight,
+        focus,
+        early,
+        size,
+        english,
+        bool(_TO_ASSISTANT.search(text)),
+        bool(_PERSONAL.search(text)),
     )
 
 

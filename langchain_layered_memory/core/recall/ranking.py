@@ -7,6 +7,7 @@ it is expected to hold. A second network scales the shares down when the index s
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,20 @@ from .corrections import put_corrections_first
 from .fusion import fusion_signals, nearest_rows, with_favourites
 from .index import Index, Voice
 from .matching import match
-from .network import Judge, Signals, judges, overview, softmax, stacked
+from .network import Signals, judges
 from .pool import gather
 from .question import Question, read
 from .scope import allowed_rows, days_after_asked
 from .signals import signals_of
 from .types import Query
+
+# A doubtful index should get few tokens and a likely one all, so the odds of relevance are squared.
+_DECISIVENESS = 2
+_FAINT = 0.15  # a static cosine that unrelated texts reach
+_NEAR = 0.2
+_TIES = ("rough_part", "rough_previous", "rough_earlier", "rough_next", "linked_relative", "closeness_relative")
+_TIED = 0.15
+_RUNNER_UP, _LEAST_COVER = 0.65, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +48,10 @@ class Candidates:
     ranked: tuple[Ranked, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Examined:
+class Examined(NamedTuple):
     rows: np.ndarray
     signals: Signals
-    embedded: bool
+    vector: np.ndarray | None  # the query's, if the index has vectors to compare it with
 
 
 def rank(query: Query, indexes: Sequence[Index]) -> Candidates:
@@ -52,16 +60,17 @@ def rank(query: Query, indexes: Sequence[Index]) -> Candidates:
     found = []
     for index in indexes:
         if question and (examined := examine(query, question, index)):
-            rows, signals = examined.rows, examined.signals
-            judge = judges()["built_in"]
-            shares = shares_by(judge, signals, len(rows))
-            if examined.embedded and query.vector is not None:
-                signals |= fusion_signals(query.vector, index, rows, shares)
-                judge = judges()["with_embedder"]
-                shares = with_favourites(shares_by(judge, signals, len(rows)), signals)
-            scores = shares * _relevance(judge, signals, shares)
+            rows, signals, vector = examined
+            shares, odds = judges()["built_in"].verdict(signals, len(rows))
+            if vector is not None:
+                signals |= fusion_signals(vector, index, rows, shares, odds)
+                shares, embedder_odds = judges()["with_embedder"].verdict(signals, len(rows))
+                shares = with_favourites(shares, signals, doubt=1 - _chance(odds))
+                odds = max(odds, embedder_odds)
+            scores = shares * _relevance(odds, signals) * _connection(signals)
+            _put_clear_match_first(scores, signals)
             put_corrections_first(scores, rows, index, signals)
-            found.append(Ranked(rows, scores, index.table.take(rows, axis=1), index.text, index.voices))
+            found.append(Ranked(rows, scores, index.columns(rows), index.text, index.voices))
     return Candidates(query.text, tuple(found))
 
 
@@ -75,13 +84,36 @@ def examine(query: Query, question: Question, index: Index) -> Examined | None:
     pool = gather(question, matches, index, allowed, days_after, nearest)
     if nearest is None and not len(pool.matched):
         return None
-    return Examined(pool.rows, signals_of(question, matches, pool, index, days_after), nearest is not None)
+    signals = signals_of(question, matches, pool, index, days_after)
+    pointed_at = nearest is not None or days_after is not None or matches.named is not None
+    if not pointed_at and not matches.strength.any() and float(signals.get("best_cosine", 0)) < _FAINT:
+        return None
+    return Examined(pool.rows, signals, None if nearest is None else query.vector)
 
 
-def shares_by(judge: Judge, signals: Signals, rows: int) -> np.ndarray:
-    return softmax(judge.share(stacked(signals, judge.share.names, rows)))
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + exp(min(-_DECISIVENESS * log_odds, 50)))
 
 
-def _relevance(judge: Judge, signals: Signals, shares: np.ndarray) -> float:
-    logit = float(judge.relevance(overview(signals, shares, judge.relevance.names))[0])
-    return 1 / (1 + exp(min(-logit, 50)))
+def _relevance(log_odds: float, signals: Signals) -> np.ndarray:
+    # Questions that share no word with their answer are rare in the data, so a row that is near in meaning
+    # keeps a little of its share whatever the network says.
+    near = np.maximum(np.subtract(signals.get("cosine", 0), _FAINT), 0)
+    relevance: np.ndarray = np.maximum(_NEAR * near**2, _chance(log_odds))
+    return relevance
+
+
+def _connection(signals: Signals) -> np.ndarray:
+    """Near 0 for a row that nothing ties to the question. Shares sum to 1, so even such a row has been given some."""
+    ties = [signals[name] for name in _TIES if name in signals]
+    ties.append(signals["rough_episode"] * signals["opens_episode"])
+    connection: np.ndarray = np.minimum(np.array(ties).max(axis=0) / _TIED, 1) ** 2
+    return connection
+
+
+def _put_clear_match_first(scores: np.ndarray, signals: Signals) -> None:
+    """Whatever the network makes of the surroundings, a row that plainly matches better than all others leads."""
+    rough, cover = np.asarray(signals["rough"]), np.asarray(signals["cover"])
+    best = rough.argmax()
+    if cover[best] >= max(cover.max(), _LEAST_COVER) and np.count_nonzero(rough > _RUNNER_UP) == 1:
+        scores[best] = max(scores[best], 1.01 * np.delete(scores, best).max(initial=0))

@@ -22,7 +22,7 @@ from .index import (
     Index,
 )
 from .matching import Matches
-from .network import Signals
+from .network import Signals, log_rank
 from .pool import Pool
 from .question import Question
 from .scope import NEAR_DAYS
@@ -45,7 +45,7 @@ def signals_of(
     question: Question, matches: Matches, pool: Pool, index: Index, days_after: np.ndarray | None
 ) -> Signals:
     table = index.table
-    columns = table.take(pool.rows, axis=1)
+    columns = index.columns(pool.rows)
     following = table[NEXT].take(columns[PART])
     # Each row's part, the two parts before it, and the two after.
     parts = np.array(
@@ -61,10 +61,11 @@ def signals_of(
     return {
         **_keywords(matches, pool, index, columns, parts, exact),
         **_surroundings(pool, index, columns, parts),
-        **_meaning(matches, pool, index, columns, parts, exact),
+        **_meaning(matches, pool, index, exact),
         **_who_and_when(question, matches, pool, index, columns, days_after),
         **_wording(index, columns),
         "question_size": np.log1p(question.size),
+        "personal": question.personal or matches.named is not None,
         "index_size": np.log(index.rows),
     }
 
@@ -150,7 +151,7 @@ def _surroundings(pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarr
     inside = rows - columns[PART]
     return {
         "rough": own,
-        "rank": np.log1p(len(own) - np.sort(own).searchsorted(own, "right")),
+        "rank": log_rank(own),
         "rough_part": around[0],
         "rough_previous": around[1],
         "rough_earlier": around[2],
@@ -169,31 +170,22 @@ def _surroundings(pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarr
     }
 
 
-def _meaning(
-    matches: Matches, pool: Pool, index: Index, columns: np.ndarray, parts: np.ndarray, exact: np.ndarray
-) -> Signals:
+def _meaning(matches: Matches, pool: Pool, index: Index, exact: np.ndarray) -> Signals:
     if index.static is None or pool.words is None or pool.vector is None:
         return {}
     vectors = index.static.of(pool.rows)
     cosine = vectors @ pool.vector
     places = list(matches.english)
     weight = matches.weight[places] / matches.weight[places].sum()
-    by_word = cosines(vectors, pool.words)
-    by_word -= by_word.mean(axis=0)
+    by_word = product(vectors, pool.words.T) / np.sqrt(np.einsum("ij,ij->i", pool.words, pool.words) + _TINY)
+    by_word -= by_word.sum(axis=0) / len(by_word)
     spread = np.sqrt(np.einsum("ij,ij->j", by_word, by_word) / len(by_word)) + 0.01
-    neighbours = index.static.of(parts[1::2].ravel()).reshape(2, len(vectors), -1) @ pool.vector
     return {
         "cosine": cosine,
         "best_cosine": cosine.max(),
-        "previous_cosine": neighbours[0],
-        "next_cosine": neighbours[1],
         "word_cosines": np.maximum(by_word, 0) @ (weight / spread),
         "missing_word_cosines": (by_word * (exact[:, places] == 0)) @ weight,
     }
-
-
-def cosines(vectors, words):
-    return product(vectors, (words / (np.sqrt(np.einsum("ij,ij->i", words, words))[:, None] + _TINY)).T)
 
 
 def _who_and_when(

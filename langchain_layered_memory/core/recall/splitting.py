@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ..errors import InvalidInputError
 from ..tokens import count_tokens
 
+SMALLEST = 4  # the tokens that one character can take
 _BOUNDARIES = (
     re.compile(r"\n\s*|[。！？][”’」』）]{0,2}|(?<=[^\s\d][.!?])[\"”’)]{0,2}(?= [^a-z])"),
     re.compile(r"[，；、]|[,;:.!?](?=\s)"),
@@ -27,9 +28,9 @@ def split(text: str, size: int, overlap: int = 0) -> list[str]:
 
 def spans(text: str, size: int, overlap: int = 0) -> list[tuple[int, int]]:
     """The start and end of each passage, without the white space around it."""
-    if size < 4 or not 0 <= overlap < size:
+    if size < SMALLEST or not 0 <= overlap < size:
         raise InvalidInputError(
-            f"Passages need a size of 4 tokens or more and a smaller overlap, not {size} and {overlap}."
+            f"Passages need a size of {SMALLEST} tokens or more and a smaller overlap, not {size} and {overlap}."
         )
     if len(text) <= size * 6 and (whole := _trimmed(text, 0, len(text)))[2] <= size:
         return [whole[:2]] if whole[2] else []

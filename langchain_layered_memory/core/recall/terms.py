@@ -8,7 +8,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, filterfalse
 from zlib import crc32
 
 import Stemmer
@@ -68,6 +68,15 @@ def terms(text: str) -> list[str]:
     return [*chain.from_iterable(map(terms_of_word, words)), *characters]
 
 
+def leading_terms(text: str, count: int) -> list[str]:
+    """About `count` terms from the start of `text`, without lone characters: a quick sketch of what it is about."""
+    if text.isascii():
+        return [*chain.from_iterable(map(terms_of_word, _WORD.findall(text, 0, 8 * count)))]
+    text = unicodedata.normalize("NFKC", text[: 8 * count])
+    pairs = (map(str.__add__, run, run[1:]) for run in _UNSPACED.findall(text, 0, count))
+    return [*chain(*map(terms_of_word, _WORD.findall(_UNSPACED.sub(" ", text))), *pairs)]
+
+
 def words_and_characters(text: str) -> tuple[list[str], list[str]]:
     """The words of `text` as they are written, and the terms of what it has in unspaced scripts."""
     if text.isascii():
@@ -77,7 +86,7 @@ def words_and_characters(text: str) -> tuple[list[str], list[str]]:
     for run in _UNSPACED.findall(text):
         characters += run
         characters += map(str.__add__, run, run[1:])
-    return _WORD.findall(_UNSPACED.sub(" ", text)), [term for term in characters if term not in _STOP]
+    return _WORD.findall(_UNSPACED.sub(" ", text)), [*filterfalse(_STOP.__contains__, characters)]
 
 
 @text_cache(maxsize=30_000)

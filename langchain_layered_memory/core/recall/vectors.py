@@ -78,7 +78,6 @@ class Vectors:
 
         scale = _scale(self.dimensions)
         probe = np.minimum(np.maximum(np.rint(vector * (scale / length(vector)), dtype=np.float32), -127), 127)
-        scores, rows = np.empty(count, np.float32), np.empty(count, np.int64)
         parameters = faiss.SearchParameters()
         if among is not None:
             bits = np.packbits(among, bitorder="little")
@@ -87,9 +86,7 @@ class Vectors:
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
         try:
-            self._index.search_c(
-                1, faiss.swig_ptr(probe), count, faiss.swig_ptr(scores), faiss.swig_ptr(rows), parameters
-            )
+            scores, rows = self._index.search(probe[None], count, params=parameters)
         finally:
             faiss.omp_set_num_threads(threads)
         found = rows >= 0
