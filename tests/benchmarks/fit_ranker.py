@@ -39,7 +39,7 @@ EMBEDDED = [
     ("noise", {"locomo": 5, "beam": 10, "memdaily": 60}),
 ]
 USEFUL_EMBEDDERS = 2
-FOR_SHARES = {"width": 48, "steps": 3000, "decay": 0.025, "dropout": 0.15}
+FOR_SHARES = {"width": 48, "steps": 3000, "decay": 0.008, "dropout": 0.25}
 FOR_FUSION = {"width": 16, "steps": 2000, "decay": 0.012, "dropout": 0}
 FOR_RELEVANCE = {"width": 12, "steps": 3000, "decay": 0.003, "dropout": 0}
 

@@ -96,9 +96,8 @@ def _chance(log_odds: float) -> float:
 
 
 def _relevance(log_odds: float, signals: Signals) -> np.ndarray:
-    # Questions that share no word with their answer are rare in the data, so a row that is near in meaning
-    # keeps a little of its share whatever the network says.
-    near = np.maximum(np.subtract(signals.get("cosine", 0), _FAINT), 0)
+    """The network has seen few kinds of question, so a row that is near in meaning or words always keeps a little."""
+    near = np.maximum(np.subtract(signals.get("cosine", 0), _FAINT), 0.35 * signals["cover"])
     relevance: np.ndarray = np.maximum(_NEAR * near**2, _chance(log_odds))
     return relevance
 
