@@ -9,6 +9,7 @@ from langchain_core.prompts import BasePromptTemplate, MessagesPlaceholder
 from langchain_core.runnables import (
     Runnable,
     RunnableAssign,
+    RunnableBranch,
     RunnableConfig,
     RunnableParallel,
     RunnableSequence,
@@ -88,6 +89,12 @@ def _ways(runnable: Runnable[Any, Any], config: RunnableConfig, bound: Mapping[s
     elif isinstance(runnable, RunnableWithFallbacks):
         for each in runnable.runnables:
             yield from _ways(each, config, bound)
+    elif isinstance(runnable, RunnableBranch):
+        # Which branch will run is not known yet, so the one with the longest template is counted.
+        options = [*(branch for _, branch in runnable.branches), runnable.default]
+        yield from sorted(
+            (way for each in options for way in _ways(each, config, bound)), key=_template_size, reverse=True
+        )
     elif isinstance(runnable, RunnableSequence):
         choices = [list(_ways(step, config, {} if index else bound)) for index, step in enumerate(runnable.steps)]
         for choice in range(max(map(len, choices))):
@@ -101,6 +108,10 @@ def _ways(runnable: Runnable[Any, Any], config: RunnableConfig, bound: Mapping[s
         yield from ([(runnable, bound), *way] for way in to_model)
     else:
         yield [(runnable, bound)]
+
+
+def _template_size(way: list[_Step]) -> int:
+    return sum(len(repr(step).encode()) for step, _ in _to_first_model(way) if isinstance(step, BasePromptTemplate))
 
 
 def _varies(slot: object) -> bool:

@@ -2,7 +2,7 @@
 
 The list may be the whole history, its last few messages or only what is new, and may hold an edit or a
 regenerated reply. It is placed where it overlaps the transcript. One message in common is no overlap,
-since users do say "yes" twice, unless its id, or its place at the very start or end, says otherwise.
+since users do say "yes" twice, unless its id, or its place at the very end, says otherwise.
 """
 
 from collections.abc import Sequence
@@ -58,12 +58,15 @@ def _placed(ours: list[int], theirs: list[int], anchor: int | None) -> Alignment
     if theirs[: len(ours)] == ours:
         return Alignment(len(ours), len(ours))
     overlaps = _overlaps(ours, theirs)
-    at_end = next((overlap for start, overlap in enumerate(overlaps) if start + overlap == len(ours)), 0)
-    longest = max(overlaps)
+    at_end, longest = _at_end(overlaps), max(overlaps)
     if at_end and 2 * at_end >= longest:
         return Alignment(len(ours), at_end)
-    if overlaps[0] == longest and (longest > 1 or (longest and len(theirs) > 1)):
-        return Alignment(longest, longest)
+    if overlaps[0] == longest > 1:
+        # A client may pin its first messages and slide the rest.
+        rest = _at_end(_overlaps(ours[longest:], theirs[longest:]))
+        return Alignment(len(ours), longest + rest) if rest > 1 else Alignment(longest, longest)
+    if overlaps[0] and len(ours) == 2 and len(theirs) > 1:  # The only reply so far was regenerated.
+        return Alignment(1, 1)
     if longest > 1:
         start = len(overlaps) - 1 - overlaps[::-1].index(longest)
         # A list that repeats one old exchange and goes no further is that exchange happening again.
@@ -71,6 +74,8 @@ def _placed(ours: list[int], theirs: list[int], anchor: int | None) -> Alignment
             return Alignment(start + longest, longest)
     if _common_length(ours[1:], theirs[1:]) > 1:  # Only the first message differs: it was edited.
         return Alignment(0, 0)
+    if overlaps[0] and _common_length(ours[2:], theirs[2:]):  # Only the second does.
+        return Alignment(1, 1)
     return Alignment(len(ours), 0)
 
 
@@ -109,6 +114,11 @@ def _digests(given: Sequence[Message], stored: Sequence[Key]) -> list[int]:
     for key in stored:
         clipped.pop(key.digest, None)  # Stored just as it is.
     return [whole.get(clipped.get(message.digest), message.digest) for message in given]
+
+
+def _at_end(overlaps: list[int]) -> int:
+    """The longest overlap that reaches the end of the transcript."""
+    return next((overlap for start, overlap in enumerate(overlaps) if start + overlap == len(overlaps)), 0)
 
 
 def _common_length(ours: list[int], theirs: list[int]) -> int:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from .facts.ledger import Place
+from .facts.ledger import Ledger, Place
 from .facts.revise import place
-from .prompt.head import summary_of, summary_room
+from .prompt.head import current_summary, summary_of, summary_room
 from .prompt.shares import Shares
 from .recall import terms
 from .settings import Settings
@@ -29,6 +29,10 @@ def shares_of(window: Window, settings: Settings) -> Shares:
     allowed = (window.lens.max_prompt_tokens or settings.max_prompt_tokens) - settings.reserve_tokens
     room = allowed - (window.system.part.tokens if window.system else 0) if window.room is None else window.room
     return Shares(settings.budget, allowed, max(room, allowed // 10, 1))
+
+
+def shown_summary(window: Window, ledger: Ledger) -> Summary:
+    return current_summary(window, window.layers.summary, ledger.ended(window.session), ledger.in_force(window.session))
 
 
 def summary_tokens(window: Window, settings: Settings) -> int:
@@ -99,9 +103,10 @@ def _lock_proposals(writer: Writer, window: Window, layers: Layers) -> None:
             continue
         said = writer.records(writer.transaction, window, position, position + 1)
         time = said[0].time if said else now()
-        change = place(statement, ledger.facts_in_force(window.session))
+        speaker = writer.settings.speaker(said[0].message.name) if said else ""
+        change = place(statement, ledger.open_to(window.session, speaker))
         if all(ledger.held[ended].fact.time <= time for ended in change.ends):
-            ledger.apply(change, "model", Place(window.session, position), time, statement.text, has_user)
+            ledger.apply(change, "model", Place(window.session, position), time, statement.text, has_user, speaker)
 
 
 def _extract(writer: Writer, window: Window, previous: Summary, records: list[Record]) -> Summary:
@@ -133,7 +138,7 @@ def _head_tokens(writer: Writer, window: Window, shares: Shares) -> int:
                     return shares.facts
         return total
 
-    summary = summary_of(window, window.layers.summary, shares.summary, settings)
+    summary = summary_of(window, shown_summary(window, writer.owner.ledger), shares.summary, settings)
     return summary.tokens + window.memo("facts tokens", (in_force, window.layers.cut, shares.facts), facts)
 
 

@@ -154,6 +154,7 @@ class LayeredMemory:
         Returns whether all of it is done.
         """
         runtime = self.runtime
+        _check_timeout(timeout)
         deadline = None if timeout is None else time.monotonic() + timeout
         deletion.expire(runtime)
         if runtime.embedder:
@@ -168,6 +169,7 @@ class LayeredMemory:
         After a deletion this also rewrites a SQLite file, so that no scrap of the text stays in it.
         """
         runtime = self.runtime
+        _check_timeout(timeout)
         if runtime.database.closed:
             return
         runtime.sweeper.stop()
@@ -206,6 +208,11 @@ class LayeredMemory:
     adocuments = in_thread(documents)
     aflush = in_thread(flush)
     aclose = in_thread(close)
+
+
+def _check_timeout(timeout: object) -> None:
+    if timeout is not None and not isinstance(timeout, (int, float)):
+        raise InvalidInputError(f"timeout must be a number of seconds or None, not {timeout!r:.80}.")
 
 
 _opened: weakref.WeakValueDictionary[int, LayeredMemory] = weakref.WeakValueDictionary()

@@ -20,6 +20,10 @@ class ModelFailure(Exception):
     """A model raised or hung. Callers log and report it; it never reaches the user."""
 
 
+class ModelTimeout(ModelFailure):
+    pass
+
+
 def completion_function(llm: Any) -> Callable[[str], str]:
     if hasattr(llm, "invoke"):
         return lambda prompt: _text(llm.invoke(prompt))
@@ -66,7 +70,7 @@ def call_model(call: Callable[[], T], timeout: float, heartbeat: Callable[[], No
     deadline = time.monotonic() + timeout
     while not wait([result], min(_HEARTBEAT_SECONDS, deadline - time.monotonic())).done:
         if time.monotonic() >= deadline:
-            raise ModelFailure(f"no answer in {timeout:g} seconds")
+            raise ModelTimeout(f"no answer in {timeout:g} seconds")
         heartbeat()
     if error := result.exception():
         raise ModelFailure(mask_credentials(f"{type(error).__name__}: {error}")[:200])

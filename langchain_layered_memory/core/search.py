@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from . import vectors
+from .facts.ended import marked
+from .facts.ledger import Held
 from .models import ModelFailure, call_model
 from .privacy import reads_like_injection
 from .recall import Candidates, Hit, Query, Recalled, rank, select
@@ -19,9 +21,10 @@ _RERANK_SECONDS = 30.0
 
 
 class Search:
-    def __init__(self, runtime: Runtime, address: Address, stamps: tuple[Stamp, Stamp]) -> None:
+    def __init__(self, runtime: Runtime, address: Address, stamps: tuple[Stamp, Stamp], ended: Sequence[Held]) -> None:
         self._runtime = runtime
         self._address = address
+        self._ended = ended
         own, application = stamps
         self._stamps = {name: stamp for name, stamp in ((address.owner, own), (APPLICATION, application)) if stamp.id}
         self.warnings: list[str] = []
@@ -60,25 +63,37 @@ class Search:
         thrifty: bool,
         chat_tokens: int | None = None,
         document_tokens: int | None = None,
+        edit: Callable[[str], str] = str,
     ) -> Recalled:
+        """`edit` has the last word on the text, which fits `max_tokens` after it."""
         settings = self._runtime.settings
         choose: Callable[..., Recalled] = partial(
             select,
             candidates,
-            max_tokens,
             count=settings.count,
             chat_tokens=chat_tokens,
             document_tokens=document_tokens,
             keep=self._is_harmless if settings.privacy.drop_injections else None,
             thrifty=thrifty,
         )
+        room = max_tokens
+        while room > 0:
+            found = self._reranked(choose, room) or choose(room)
+            if (text := edit(marked(found, self._ended))) != found.text:
+                found = replace(found, text=text, tokens=settings.count(text))
+            if found.tokens <= max_tokens:
+                return found
+            room -= found.tokens - max_tokens
+        return Recalled()
+
+    def _reranked(self, choose: Callable[..., Recalled], room: int) -> Recalled | None:
         if self._runtime.rerank:
             try:
-                return choose(rerank=self._rerank, floor=settings.recall.floor)
+                return choose(room, rerank=self._rerank, floor=self._runtime.settings.recall.floor)
             except ModelFailure as failure:
                 logger.warning("The reranker failed (%s). Recall goes on without it.", failure)
                 self.warnings.append(f"The reranker failed ({failure}); recall went on without it.")
-        return choose()
+        return None
 
     def _rerank(self, query: str, passages: list[str]) -> Sequence[float]:
         def scores() -> list[float]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import deletion, locking, summarizing, writing
-from .compaction import summary_tokens
+from .compaction import shown_summary, summary_tokens
 from .documents import DocumentInfo, Progress, Shelf
 from .errors import InvalidInputError
 from .facts.fact import Fact, Scope
@@ -88,7 +88,7 @@ class Session:
         with self._runtime.cache.reading(address.owner, stamps[0]) as access:
             window = access.window(address.session, address.lens)
             session, recent = window.id, tuple(record.message.text for record in window.records[-_RECENT_MESSAGES:])
-        search = Search(self._runtime, address, stamps)
+            search = Search(self._runtime, address, stamps, access.owner.ledger.ended(address.session))
         return search.select(search.rank(Query(query, session, now().timestamp(), recent)), max_tokens, thrifty=False)
 
     def summary(self) -> str:
@@ -97,8 +97,9 @@ class Session:
         with self._runtime.cache.reading(self._address.owner) as access:
             window = access.window(self.session_id, self._address.lens)
             layers, max_tokens = window.layers, summary_tokens(window, settings)
+            summary = shown_summary(window, access.owner.ledger)
         summarizing.resume(self._runtime, self._address, layers, may_wait=False)
-        return settings.mask_outgoing(layers.summary.render(max_tokens, settings.count))
+        return settings.mask_outgoing(summary.render(max_tokens, settings.count))
 
     def lock(self, text: str, scope: Scope = "session") -> Fact:
         """Put a fact in every prompt of this session, or of all the user's. Raises if it would not fit."""

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
+from numbers import Integral
 from typing import TypeVar
 
 from . import recall
@@ -21,6 +22,8 @@ from .options import (
 from .privacy import mask_credentials, mask_personal
 from .summary import Summarizer
 from .tokens import TokenCounter, count_tokens
+
+_NAME_CHARACTERS = 40
 
 T = TypeVar("T")
 BudgetChoice = Budget | Preset | Callable[[str], Budget | Preset]
@@ -48,7 +51,7 @@ class Settings:
             raise InvalidInputError(
                 f"reserve_tokens ({reserve_tokens}) leaves nothing of max_prompt_tokens ({max_prompt_tokens})."
             )
-        if token_counter is not None and not callable(token_counter):
+        if token_counter is not None and not (callable(token_counter) and isinstance(token_counter("a"), Integral)):
             raise InvalidInputError("token_counter must be a function from text to its number of tokens.")
         self.background = background
         self.lock_rules = lock_rules
@@ -82,6 +85,9 @@ class Settings:
     def mask_derived(self, text: str) -> str:
         """For text that memory indexes, summarizes, locks or reports by itself."""
         return self.mask_outgoing(mask_credentials(text))
+
+    def speaker(self, name: str) -> str:
+        return name and self.excerpt(name, _NAME_CHARACTERS)
 
     def excerpt(self, text: str, characters: int) -> str:
         """The first words, on one line. Masked well past the cut, so that a secret which straddles it is known."""

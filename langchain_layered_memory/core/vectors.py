@@ -22,15 +22,16 @@ def supply(runtime: Runtime, owner: str, *, rounds: int = 1, stamp: Stamp | None
     """Embed the newest passages that lack vectors now, and leave any more to the worker. Hold no lock."""
     if runtime.embedder is None:
         return
+    patient = not runtime.settings.background and stamp is None  # A write with no worker to leave them to.
     try:
         for _ in range(rounds + 1):  # The first may only load what is stored.
-            if not _supply_some(runtime, runtime.embedder, owner, stamp):
-                return
+            if not _supply_some(runtime, runtime.embedder, owner, stamp, patient):
+                break
             stamp = None
     except StoreError as error:  # The caller's own write is committed, and must not look as if it had failed.
         logger.warning("Vectors could not be stored, and will be made later: %s", error)
         return
-    if runtime.settings.background:
+    if runtime.settings.background and owner in runtime.vectors_due:
         runtime.worker.submit(("vectors", owner), lambda: supply_all(runtime, owner))
 
 
@@ -40,14 +41,16 @@ def rounds_for(characters: int, entries: int) -> int:
 
 
 def supply_all(runtime: Runtime, owner: str) -> None:
-    while runtime.embedder and not runtime.worker.stopped and _supply_some(runtime, runtime.embedder, owner, None):
+    while (
+        runtime.embedder and not runtime.worker.stopped and _supply_some(runtime, runtime.embedder, owner, None, True)
+    ):
         pass
 
 
-def _supply_some(runtime: Runtime, embedder: Embedder, name: str, stamp: Stamp | None) -> bool:
+def _supply_some(runtime: Runtime, embedder: Embedder, name: str, stamp: Stamp | None, patient: bool) -> bool:
     """Whether there is more to do that can be done now."""
     runtime.vectors_due.add(name)
-    identity = _identity(runtime, embedder)
+    identity = _identity(runtime, embedder, patient)
     if identity is None:
         return False
     with runtime.cache.reading(name, stamp) as access:
@@ -67,7 +70,7 @@ def _supply_some(runtime: Runtime, embedder: Embedder, name: str, stamp: Stamp |
     if not missing or runtime.database.read_only:
         runtime.vectors_due.discard(name)
         return False
-    vectors = embedder.passages([text for _, texts in missing for text in texts])
+    vectors = embedder.passages([text for _, texts in missing for text in texts], patient)
     if vectors is None:
         return False
     pieces = np.split(vectors, np.cumsum([len(texts) for _, texts in missing])[:-1])
@@ -85,10 +88,10 @@ def _supply_some(runtime: Runtime, embedder: Embedder, name: str, stamp: Stamp |
     return False
 
 
-def _identity(runtime: Runtime, embedder: Embedder) -> int | None:
+def _identity(runtime: Runtime, embedder: Embedder, patient: bool) -> int | None:
     """Stored vectors count only under the same model and the same passages."""
     if runtime.embedder_id is None:
-        probe = embedder.probe()
+        probe = embedder.probe(patient)
         if probe is None:
             return None
 

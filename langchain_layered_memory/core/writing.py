@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import housekeeping, summarizing, usage, vectors
+from . import content, housekeeping, summarizing, usage, vectors
 from .alignment import align, as_said
 from .compaction import compact
 from .facts.ledger import Place
 from .facts.revise import review
 from .messages import MAX_NAME_CHARACTERS, SYSTEM_ROLES, UNSTORABLE, Message
+from .prompt import freezing
 from .prompt.reasoning import seal_after
 from .recall import Entry, prepare
 from .runtime import Address, Runtime
@@ -149,7 +150,10 @@ def append(runtime: Runtime, writer: Writer, address: Address, drafts: Sequence[
     window = writer.window(address.session, address.lens)
     records = [each.record for each in drafts]
     labels = _place(records, window)
+    answered = None
+    was_in_loop = bool(window.records) and content.is_tool_step(window.records[-1].message.digest)
     if (served := window.served) and (reply := _reply_to(served, records)):
+        answered = window.plan
         if reply.reasons:
             before = [record for record in (*window.records, *records) if record.position < reply.position]
             since = served.stored + len(served.pending)
@@ -167,6 +171,12 @@ def append(runtime: Runtime, writer: Writer, address: Address, drafts: Sequence[
         _lock_rules(writer, address.session, drafts)
 
     last = records[-1].message
+    view_key = {"owner": writer.owner.stamp.id, "session": window.id, "view": window.lens.key}
+    if not content.is_tool_step(last.digest):
+        if was_in_loop:
+            writer.transaction.run(sql.DELETE_PLAN, **view_key)
+    elif answered:
+        writer.transaction.run(sql.SAVE_PLAN, **view_key, turn=answered[0], body=freezing.encode(answered[1]))
     turn_ended = any(record.message.ends_turn for record in records)
     if turn_ended or last.role == "user":  # In a tool loop the head stays as it is.
         lenses = [each.lens for each in writer.owner.windows.values() if each.session == address.session]
@@ -234,8 +244,9 @@ def _lock_rules(writer: Writer, session: str, drafts: Sequence[Draft]) -> None:
     ledger, has_user = writer.owner.ledger, user_of(writer.owner.name) is not None
     for record, _, masked, _ in drafts:
         if record.message.role == "user":
-            for change in review(masked, ledger.facts_in_force(session), writer.settings.patterns):
-                ledger.apply(change, "user", Place(session, record.position), record.time, masked, has_user)
+            place, speaker = Place(session, record.position), writer.settings.speaker(record.message.name)
+            for change in review(masked, ledger.open_to(session, speaker), writer.settings.patterns):
+                ledger.apply(change, "user", place, record.time, masked, has_user, speaker)
 
 
 def _usage_of(window: Window, address: Address, served: Served, reply: Record) -> usage.Usage:

@@ -126,3 +126,29 @@ def test_a_withdrawn_rule_does_not_live_on_in_the_summary(open_memory):
     chat.add([user("Keep every answer under 50 words."), assistant("OK"), *small_talk(40)])
     chat.add([user("Forget the 50-word limit."), assistant("OK")])
     assert chat.summary() and texts(chat) == [] and "under 50 words" not in all_text(chat.context("Hello").messages)
+
+
+def test_an_unlocked_rule_leaves_the_llms_summary_and_is_marked_in_recall(open_memory):
+    state = '{"constraints": ["Always answer in French", "Meet near the station"]}'
+    chat = open_memory(max_prompt_tokens=1000, llm=lambda prompt: state, background=False).session("s")
+    chat.add([user("Always answer in French."), assistant("Oui."), *small_talk(30)])
+    assert "French" in chat.summary()
+    chat.unlock(chat.facts()[0].id)
+    assert "French" not in chat.summary() and "station" in chat.summary()
+    prompt = all_text(chat.context("Did I ask you to answer in French?").messages)
+    assert prompt.count("Always answer in French") == prompt.count("Always answer in French. [since withdrawn]") == 1
+    assert "[since withdrawn]" in chat.recall("answer in French").text
+
+
+def test_a_correction_from_another_session_says_that_it_is_the_later(open_memory):
+    memory = open_memory()
+    memory.session("first", "u").add([user("From now on call me Sam."), assistant("Sure.")])
+    memory.session("second", "u").add(user("Actually, call me Samantha instead."))
+    assert "Samantha instead. (said later" in memory.session("first", "u").context("hi").messages[0]["content"]
+
+
+def test_named_speakers_keep_their_own_facts(open_memory):
+    chat = open_memory(max_prompt_tokens=1000).session("s")
+    chat.add([user("I live in Paris.", name="Ann"), user("I live in Rome.", name="Bob"), *small_talk(30)])
+    head = chat.context("hi").messages[0]["content"]
+    assert "- Ann: I live in Paris." in head and "- Bob: I live in Rome." in head

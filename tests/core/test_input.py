@@ -71,6 +71,8 @@ def test_a_message_past_the_limit_is_refused(open_memory):
         (lambda: LayeredMemory(":memory:").session(""), "session_id"),
         (lambda: LayeredMemory(":memory:").session("s", user_id=7), "user_id"),
         (lambda: LayeredMemory(":memory:", summaries=SummaryOptions(input_tokens=50)), "input_tokens=50"),
+        (lambda: LayeredMemory(":memory:", token_counter=str.split), "number of tokens"),
+        (lambda: LayeredMemory(":memory:").flush("soon"), "timeout"),
         (lambda: Budget(recall=1.5), "Budget.recall"),
         (lambda: PrivacyOptions(mask=["address"]), "Cannot mask"),
         (lambda: StorageOptions(expire_after=timedelta(0)), "expire_after"),

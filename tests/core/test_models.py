@@ -1,5 +1,7 @@
 """The user's embedder and reranker, as a session uses them."""
 
+import threading
+
 from langchain_layered_memory import RecallOptions
 from tests.support import all_text, assistant, small_talk, user
 
@@ -65,3 +67,15 @@ def test_a_reranker_has_the_last_word_unless_it_fails(open_memory):
     assert [item.text for item in report.items if item.action == "recalled"] == ["Zorblat lives in the shed."]
     report = ask(lambda query, passages: 1 / 0)
     assert "reranker failed" in report.warnings[0] and any("Zorblat" in item.text for item in report.items)
+
+
+def test_turns_do_not_wait_for_an_embedder_that_hangs(open_memory, monkeypatch):
+    monkeypatch.setattr("langchain_layered_memory.core.recall.embedder._TURN_SECONDS", 0.05)
+    released, glossary = threading.Event(), Glossary()
+    memory = open_memory(embeddings=lambda texts: released.wait(30) and glossary(texts))
+    chat = memory.session("s")
+    chat.add(HISTORY)
+    assert "Zorblat" in chat.recall("Who lives in the shed?").text and not glossary.batches
+    released.set()
+    monkeypatch.undo()
+    assert memory.flush() and "Zorblat" in chat.recall("Where is the tortoise?", max_tokens=100).text

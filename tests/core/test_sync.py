@@ -36,7 +36,7 @@ def test_syncing_again_or_with_nothing_changes_nothing(chat):
         assert chat.transcript() == history
 
 
-@pytest.mark.parametrize("edited", [0, 2, 7])
+@pytest.mark.parametrize("edited", [0, 1, 2, 7])
 def test_an_edit_branches(chat, edited):
     history = [role(f"line {n}") for n, role in enumerate([user, assistant] * 4)]
     chat.sync(history)
@@ -104,3 +104,18 @@ def test_a_client_that_holds_only_the_visible_text_loses_no_tool_step(chat, rese
     assert chat.transcript() == whole
     chat.sync(held[:-1])
     assert chat.transcript() == whole[:-3]
+
+
+def test_new_messages_that_open_as_the_session_did_wipe_nothing(chat):
+    said = []
+    for question, answer in [("继续", "第一章"), ("很好", "谢谢"), ("继续", "第二章")]:
+        said += [user(question), assistant(answer)]
+        chat.sync(said[-2:])
+    assert chat.transcript() == said
+
+
+def test_a_client_may_pin_its_first_exchange_and_slide_the_rest(chat):
+    history = [role(f"line {n}") for n, role in enumerate([user, assistant] * 4)]
+    chat.sync(history)
+    chat.sync([*history[:2], *history[-2:], user("new")])
+    assert chat.transcript() == [*history, user("new")]

@@ -10,7 +10,7 @@ from langchain_core.language_models import FakeListLLM
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.output_parsers import JsonOutputParser, StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
-from langchain_core.runnables import RunnableGenerator, RunnableLambda, RunnablePassthrough
+from langchain_core.runnables import RunnableBranch, RunnableGenerator, RunnableLambda, RunnablePassthrough
 from pydantic import BaseModel
 
 from langchain_layered_memory import BudgetError, InvalidInputError, PrivacyOptions, RunnableWithLayeredMemory
@@ -390,3 +390,15 @@ def test_a_langchain_model_writes_the_summary(open_memory, kind):
     memory.session("s").add(small_talk(40))
     assert memory.flush()
     assert "were discussed" in memory.session("s").summary()
+
+
+def test_the_longest_template_of_a_branch_is_counted(long_memory):
+    model = Model()
+    short, long = (
+        ChatPromptTemplate([("system", system), ("placeholder", "{history}"), ("human", "{input}")]) | model
+        for system in ("Be brief.", FILLER * 90)
+    )
+    chain = RunnableBranch((lambda values: "?" not in values["input"], short), long)
+    RunnableWithLayeredMemory(chain, long_memory, **KEYS).invoke({"input": "Was the garden busy?"}, session())
+    assert FILLER in model.last
+    model.assert_all_valid(1500)

@@ -29,3 +29,5 @@ class Fact:
     confidence: float = 1.0
     status: Status = "in force"
     replaces: tuple[str, ...] = ()
+    speaker: str = ""
+    """The `name` of the message that stated it, if it had one."""

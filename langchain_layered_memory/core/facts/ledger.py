@@ -1,7 +1,7 @@
 """All the facts of one owner, with where each was stated and where it ended, so that a branch can undo both."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -48,6 +48,12 @@ class Held:
         return cls(Fact(**values["fact"]), values["order"], Place(*values["place"]), ended_at, echoes)
 
 
+class _Standing(NamedTuple):
+    in_force: tuple[Held, ...]
+    facts: tuple[Fact, ...]
+    ended: tuple[Held, ...]
+
+
 class Ledger:
     """Changes are noted in `unsaved`, which the write under way stores before it commits."""
 
@@ -55,7 +61,7 @@ class Ledger:
         self.held: dict[str, Held] = {}
         self.unsaved: set[str] = set()
         self._next_order = 0
-        self._in_force: dict[str, tuple[tuple[Held, ...], tuple[Fact, ...]]] = {}
+        self._by_session: dict[str, _Standing] = {}
 
     @property
     def nbytes(self) -> int:
@@ -71,19 +77,37 @@ class Ledger:
 
     def in_force(self, session: str) -> tuple[Held, ...]:
         """The same object until something changes."""
-        return self._current(session)[0]
+        return self._standing(session).in_force
 
     def facts_in_force(self, session: str) -> tuple[Fact, ...]:
-        return self._current(session)[1]
+        return self._standing(session).facts
 
-    def _current(self, session: str) -> tuple[tuple[Held, ...], tuple[Fact, ...]]:
-        if session not in self._in_force:
-            in_force = [held for held in self.reaching(session) if held.fact.status == "in force"]
-            self._in_force[session] = tuple(in_force), tuple([held.fact for held in in_force])
-        return self._in_force[session]
+    def open_to(self, session: str, speaker: str) -> Sequence[Fact]:
+        """The facts that this speaker's words can correct: all but another named speaker's."""
+        facts = self.facts_in_force(session)
+        return [fact for fact in facts if fact.speaker in ("", speaker)] if speaker else facts
+
+    def ended(self, session: str) -> tuple[Held, ...]:
+        """Those that were corrected or withdrawn, and have not been said again."""
+        return self._standing(session).ended
+
+    def _standing(self, session: str) -> _Standing:
+        if session not in self._by_session:
+            reaching = self.reaching(session)
+            in_force = tuple([held for held in reaching if held.fact.status == "in force"])
+            texts = {held.fact.text for held in in_force}
+            ended = tuple([held for held in reaching if held.fact.text not in texts])
+            self._by_session[session] = _Standing(in_force, tuple([held.fact for held in in_force]), ended)
+        return self._by_session[session]
 
     def add(
-        self, statement: Statement, origin: Origin, place: Place, time: datetime, replaces: tuple[str, ...] = ()
+        self,
+        statement: Statement,
+        origin: Origin,
+        place: Place,
+        time: datetime,
+        replaces: tuple[str, ...] = (),
+        speaker: str = "",
     ) -> Fact:
         fact = Fact(
             id=secrets.token_hex(6),
@@ -96,12 +120,13 @@ class Ledger:
             key=statement.key,
             confidence=statement.confidence,
             replaces=replaces,
+            speaker=speaker,
         )
         self._save(Held(fact, self._next_order, place))
         return fact
 
     def apply(
-        self, change: Change, origin: Origin, place: Place, time: datetime, said: str, has_user: bool
+        self, change: Change, origin: Origin, place: Place, time: datetime, said: str, has_user: bool, speaker: str = ""
     ) -> Fact | None:
         for fact_id in change.mentions:
             self.mention(self.held[fact_id], place, time, said)
@@ -112,7 +137,7 @@ class Ledger:
         # A correction must reach as far as what it corrects.
         lasting = change.lock.scope == "user" or any(self.held[ended].fact.scope == "user" for ended in change.ends)
         statement = replace(change.lock, scope="user" if lasting and has_user else "session")
-        return self.add(statement, origin, place, time, change.ends)
+        return self.add(statement, origin, place, time, change.ends, speaker)
 
     def adopt(self, held: Held) -> None:
         """Take in a fact from another store, as the newest."""
@@ -152,7 +177,7 @@ class Ledger:
     def _leave(self, held: Held, gone: bool, echoes: list[Place]) -> None:
         if gone and not echoes:
             del self.held[held.fact.id]
-            self._in_force.clear()
+            self._by_session.clear()
             self.unsaved.add(held.fact.id)
         elif gone:
             self._save(replace(held, place=echoes[0], echoes=tuple(echoes[1:])))
@@ -174,4 +199,4 @@ class Ledger:
     def _keep(self, held: Held) -> None:
         self.held[held.fact.id] = held
         self._next_order = max(self._next_order, held.order + 1)
-        self._in_force.clear()
+        self._by_session.clear()

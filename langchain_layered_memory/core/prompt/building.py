@@ -11,7 +11,8 @@ from ..state.window import Served
 from .context import Context
 from .explaining import Explainer
 from .fitting import Fitter
-from .plan import Layout, Plan
+from .freezing import frozen_plan, turn_key
+from .plan import Layout
 from .reasoning import without_stale_reasoning
 from .recalling import recall_for
 from .request import Request
@@ -23,16 +24,17 @@ def build(runtime: Runtime, address: Address, request: Request) -> Context:
     stamps = runtime.cache.stamps(address.owner)
     with runtime.cache.reading(address.owner, stamps[0]) as access:
         window = access.window(address.session, address.lens)
-        in_force = access.owner.ledger.in_force(address.session)
+        ledger = access.owner.ledger
+        facts = ledger.in_force(address.session), ledger.ended(address.session)
         snapshot = Snapshot(
-            window, window.records, window.system, window.layers, window.length, window.history_tokens, in_force
+            window, window.records, window.system, window.layers, window.length, window.history_tokens, *facts
         )
     summarizing.resume(runtime, address, snapshot.layers, may_wait=False)
 
     scene = Scene(snapshot, request, runtime.settings)
-    fitter, search = Fitter(scene), Search(runtime, address, stamps)
-    turn = _turn_key(scene, stamps[1].epoch)
-    if frozen := _frozen_plan(scene, turn):
+    fitter, search = Fitter(scene), Search(runtime, address, stamps, snapshot.ended)
+    turn = turn_key(scene, stamps[1].epoch)
+    if frozen := frozen_plan(scene, turn, runtime.database, stamps[0]):
         layout = fitter.fit(fitter.lay_out(frozen))
     else:
         layout = fitter.fit(fitter.first_layout())
@@ -45,31 +47,6 @@ def build(runtime: Runtime, address: Address, request: Request) -> Context:
     window.room, window.plan = scene.shares.room, (turn, layout.plan)
     window.served = Served(parts, snapshot.length, tuple(each.message for each in scene.pending), explainer.totals)
     return Context(parts, explainer)
-
-
-def _turn_key(scene: Scene, documents_epoch: int) -> tuple[object, ...]:
-    """What must be the same for a turn's plan to be used again."""
-    asked = scene.question.message.digest if scene.question else None
-    request, cut = scene.request, scene.snapshot.layers.cut
-    return (
-        scene.turn_position,
-        asked,
-        cut,
-        scene.max_tokens,
-        scene.shares.budget,
-        request.question_apart,
-        documents_epoch,
-    )
-
-
-def _frozen_plan(scene: Scene, turn: tuple[object, ...]) -> Plan | None:
-    """Within a tool loop the head and the recall stay as they were, unless they show a fact that has ended."""
-    last = scene.snapshot.window.plan
-    if last is None or last[0] != turn or not scene.turn or not (scene.in_tool_loop or scene.request.hold):
-        return None
-    plan: Plan = last[1]
-    in_force = {held.fact.id for held in scene.snapshot.in_force}
-    return plan if all(fact.id in in_force for fact in plan.facts.shown + plan.recall.facts) else None
 
 
 def _with_valid_reasoning(scene: Scene, layout: Layout) -> list[Part]:

@@ -12,10 +12,11 @@ from dataclasses import replace
 from .. import content
 from ..errors import BudgetError
 from ..facts.fact import Fact
+from ..facts.ledger import Held
 from ..state.records import Record, starts_turn
 from ..summary import Summary, extract
 from . import frames
-from .head import Block, FactBlock, facts_of, framed, summary_of, summary_room
+from .head import Block, FactBlock, current_summary, facts_of, framed, summary_of, summary_room
 from .plan import SHRUNK_RESULT, Body, Layout, Plan, RecallBlock
 from .scene import Scene
 from .sequence import Step, steps_of
@@ -105,6 +106,10 @@ class Fitter:
         return replace(plan, facts=self._facts(plan, body, self._shares.facts - self.scene.pinned.tokens))
 
     def _summary_before(self, start: int) -> Summary:
+        snapshot = self.scene.snapshot
+        return current_summary(self._window, self._extended_summary(start), snapshot.ended, snapshot.in_force)
+
+    def _extended_summary(self, start: int) -> Summary:
         """The stored summary, with an extract standing in for turns that only this prompt leaves out."""
         layers, settings = self.scene.snapshot.layers, self._settings
         if start <= layers.cut:
@@ -129,12 +134,20 @@ class Fitter:
         def out_of_sight() -> list[Fact]:
             # A rule whose own words are still in the prompt waits, which keeps the head as it is.
             shown = {each.position for each in scene.snapshot.records if each.position >= plan.start} - body.not_whole
-            session = self._window.session
-            return [
+
+            def is_shown(held: Held) -> bool:
+                return held.place.session == self._window.session and held.place.position in shown
+
+            # The head comes first, so a correction from elsewhere would read as older than the words it corrects.
+            outdated = {held.fact.id for held in scene.snapshot.ended if is_shown(held)}
+            facts = [
                 held.fact
                 for held in in_force
-                if held.fact.origin == "model"
-                or (held.fact.origin == "user" and (held.place.session != session or held.place.position not in shown))
+                if held.fact.origin == "model" or (held.fact.origin == "user" and not is_shown(held))
+            ]
+            return [
+                fact if outdated.isdisjoint(fact.replaces) else replace(fact, text=f"{fact.text} {frames.SAID_LATER}")
+                for fact in facts
             ]
 
         facts = self._window.memo("facts out of sight", (in_force, plan.start, body.not_whole), out_of_sight)
@@ -148,7 +161,7 @@ class Fitter:
             return question.part.tokens
         if question and content.attachments(question.message.data):
             attached = question.part.tokens - self._settings.count(question.message.text)
-            return max(tokens, int(attached * 1.12) + SHRUNK_RESULT)
+            return max(tokens, attached + SHRUNK_RESULT)
         return max(tokens, SHRUNK_RESULT)
 
     def _drop_recall(self, layout: Layout, excess: int) -> Plan | None:
@@ -157,7 +170,7 @@ class Fitter:
     def _shrink_results(self, layout: Layout, excess: int) -> Plan | None:
         plan = layout.plan
         older = [
-            (record.position + 1, min(record.part.tokens, self._shares.tool_result) - SHRUNK_RESULT)
+            (record.position + 1, min(record.part.tokens, self._shares.cap(record)) - SHRUNK_RESULT)
             for record in (*self.scene.past, *self.scene.turn)
             if record.message.role == "tool"
             and record.part.tokens > SHRUNK_RESULT
@@ -243,13 +256,14 @@ class Fitter:
         return replace(layout.plan, steps=Block()) if layout.plan.steps.text else None
 
     def _clip_newest_a_little(self, layout: Layout, excess: int) -> Plan | None:
-        return self._lower_turn_cap(layout.plan, self._shares.tool_result // 3)
+        return self._lower_turn_cap(layout, self._shares.tool_result // 3)
 
     def _clip_newest(self, layout: Layout, excess: int) -> Plan | None:
-        return self._lower_turn_cap(layout.plan, 0)
+        return self._lower_turn_cap(layout, 0)
 
-    def _lower_turn_cap(self, plan: Plan, floor: int) -> Plan | None:
-        cap, floor = plan.turn_cap or self._shares.tool_result + 1, max(floor, SHRUNK_RESULT)
+    def _lower_turn_cap(self, layout: Layout, floor: int) -> Plan | None:
+        plan, floor = layout.plan, max(floor, SHRUNK_RESULT)
+        cap = plan.turn_cap or max([self._shares.tool_result + 1, *(part.tokens for part in layout.body.turn[1:])])
         return replace(plan, turn_cap=max(floor, cap * 2 // 3)) if self._steps and cap > floor else None
 
     def _shrink_summary(self, layout: Layout, excess: int) -> Plan | None:

@@ -7,6 +7,7 @@ ACKNOWLEDGEMENT = "Understood."
 NO_REPLY = "(no reply)"
 CONTINUE = "(continue)"
 NO_RESULT = "(no result: this call did not finish)"
+SAID_LATER = "(said later than the messages below)"
 ATTACHMENT_LEFT_OUT = "(an attachment was left out here to save room)"
 
 # Calls to these ask memory for what it holds already. Indexed, they would only find one another.
@@ -16,8 +17,9 @@ _OUR_TAG = re.compile(r"[<＜](?=\s{0,8}/?\s{0,8}memory_)", re.IGNORECASE)
 
 
 def defused(text: str) -> str:
-    """Text that cannot open or close one of our frames."""
-    return _OUR_TAG.sub("‹", text)
+    """Text that cannot open or close one of our frames, and that a client can encode."""
+    text = _OUR_TAG.sub("‹", text) if "<" in text or "＜" in text else text
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 @dataclass(frozen=True, slots=True)

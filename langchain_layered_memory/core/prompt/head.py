@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ..facts.choose import FactPool
+from ..facts.ended import without_ended
 from ..facts.fact import Fact
 from ..facts.ledger import Held
 from ..settings import Settings
@@ -42,7 +43,8 @@ def fact_lines(facts: Iterable[Fact], settings: Settings, dated: bool = True) ->
         if dated and (day := fact.time.date()) != last_day:
             lines.append(f"[{day}]")
             last_day = day
-        lines.append("- " + settings.mask_outgoing(fact.text).replace("\n", "\n  "))
+        said = f"{fact.speaker}: {fact.text}" if fact.speaker else fact.text
+        lines.append("- " + settings.mask_outgoing(said).replace("\n", "\n  "))
     return "\n".join(lines)
 
 
@@ -64,7 +66,7 @@ def facts_of(
     window: Window, facts: list[Fact], max_tokens: int, topic: str, now: datetime, settings: Settings
 ) -> FactBlock:
     """Chosen by their bearing on `topic` at `now`, both of which stay the same between compactions."""
-    ids = [fact.id for fact in facts]
+    ids = [(fact.id, fact.text) for fact in facts]
     return window.memo(
         "facts", (ids, max_tokens, topic), lambda: _choose(window, facts, max_tokens, topic, now, settings)
     )
@@ -97,6 +99,10 @@ def _choose(
 def summary_room(max_tokens: int, settings: Settings) -> int:
     """What is left of the summary's share inside its frame."""
     return max(0, max_tokens - settings.count_fixed(frames.SUMMARY.empty))
+
+
+def current_summary(window: Window, summary: Summary, ended: Sequence[Held], in_force: Sequence[Held]) -> Summary:
+    return window.memo("current summary", (summary, ended), lambda: without_ended(summary, ended, in_force))
 
 
 def summary_of(window: Window, summary: Summary, max_tokens: int, settings: Settings) -> Block:

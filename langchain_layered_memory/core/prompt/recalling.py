@@ -45,25 +45,21 @@ def recall_for(scene: Scene, layout: Layout, search: Search) -> RecallBlock:
     if lead_tokens > left:
         facts, lead, lead_tokens = [], "", 0
 
-    found, found_tokens = Recalled(), 0
+    found = Recalled()
     clipped = frozenset(position for position in layout.body.not_whole if position < scene.turn_position)
     if left >= _LEAST_WORTHWHILE and (plan.start or clipped or other_sessions or documents):
         recent = tuple(record.message.text for record in scene.past[-_RECENT_MESSAGES:])
         query = Query(scene.question_text, window.id, scene.now.timestamp(), recent, plan.start, clipped)
-        candidates = search.rank(query)
-        room = left - lead_tokens
-        while room > 0:
-            found = search.select(
-                candidates, room, thrifty=True, chat_tokens=chat_tokens, document_tokens=document_tokens
-            )
-            safe = frames.defused(found.text)
-            found_tokens = found.tokens if safe == found.text else settings.count(safe)
-            if lead_tokens + found_tokens <= left:
-                break
-            room -= lead_tokens + found_tokens - left
-            found, found_tokens = Recalled(), 0
+        found = search.select(
+            search.rank(query),
+            left - lead_tokens,
+            thrifty=True,
+            chat_tokens=chat_tokens,
+            document_tokens=document_tokens,
+            edit=frames.defused,
+        )
     text = frames.RECALL.around((lead + found.text).rstrip("\n"))
-    tokens = frame_tokens + lead_tokens + found_tokens if text else 0
+    tokens = frame_tokens + lead_tokens + found.tokens if text else 0
     return RecallBlock(text, tokens, found.hits, tuple(facts), tuple(dict.fromkeys(search.withheld)))
 
 

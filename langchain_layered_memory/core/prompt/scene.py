@@ -32,6 +32,7 @@ class Snapshot:
     length: int
     history_tokens: int
     in_force: tuple[Held, ...]
+    ended: tuple[Held, ...]
 
 
 class Scene:

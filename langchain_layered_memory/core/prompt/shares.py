@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .. import content
+from ..counting import IMAGE_TOKENS
 from ..options import Budget
 from ..state.records import Record
 
@@ -47,7 +49,8 @@ class Shares:
     def cap(self, record: Record) -> int:
         """The most that the message may take while nothing is short."""
         if record.message.role == "tool":
-            return self.tool_result
+            # An image cannot be clipped, so it goes only when room is short.
+            return self.tool_result + IMAGE_TOKENS * len(content.attachments(record.message.data))
         if record.part.tokens <= self.of(_WHOLE_MESSAGE):
             return record.part.tokens
         return max(_SMALLEST_CLIP, self.of(_CLIPPED_MESSAGE))

@@ -9,6 +9,7 @@ from . import frames
 from .clip import clip
 
 _CLIPS_KEPT = 4
+_ROOM_FOR_WORDS = 40
 
 
 def reference_to(position: int) -> str:
@@ -42,8 +43,11 @@ def _shorten(record: Record, max_tokens: int, question: str, settings: Settings)
             for call in calls
         ]
     text, attachments = content.text_of(data), content.attachments(data)
-    if attachments and message_tokens({**data, "content": attachments}, count) > max_tokens * 0.9:
-        text, attachments = f"{text}\n{frames.ATTACHMENT_LEFT_OUT}".strip(), []
+    given = len(attachments)
+    while attachments and message_tokens({**data, "content": attachments}, count) > max_tokens - _ROOM_FOR_WORDS:
+        attachments.pop()
+    if len(attachments) < given:
+        text = f"{text}\n{frames.ATTACHMENT_LEFT_OUT}".strip()
     room = max_tokens - message_tokens(_with_text(data, "", attachments), count)
     # The record's own count stands in for a second pass over a text that is plainly too long.
     is_plain = text is record.message.text and not calls and not record.reasons

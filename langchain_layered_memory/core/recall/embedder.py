@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models import ModelFailure, call_model, embedding_functions
+from ..models import ModelFailure, ModelTimeout, call_model, embedding_functions
 
 Vectors = NDArray[np.float32]
 
@@ -16,8 +16,10 @@ logger = logging.getLogger("langchain_layered_memory")
 
 _PROBE = "Order 4821 ships on Friday. 订单周五发货。"
 _BATCH = 128
-_QUERY_SECONDS = 10.0
-_BATCH_SECONDS = 120.0
+# How long a turn waits for one call, and how long the worker does.
+_TURN_SECONDS = 5.0
+_PATIENT_SECONDS = 120.0
+_SLOW_PAUSE = 30.0
 _LONGEST_PAUSE = 60.0
 _QUERY_CHARACTERS = 2_000
 # A hosted model gives slightly different numbers from call to call.
@@ -25,17 +27,17 @@ _SAME_MODEL = 0.999
 
 
 class Embedder:
-    """Its methods return None while the model is down."""
+    """Its methods return None while the model is down, and, unless `patient`, for a while after it was slow."""
 
     def __init__(self, embeddings: Any) -> None:
         self._embed_passages, self._embed_query = embedding_functions(embeddings)
         self._probe: Vectors | None = None
         self._pause = 0.0
-        self._down_until = 0.0
+        self._down_until = self._slow_until = 0.0
         self.error = ""
 
-    def probe(self) -> Vectors | None:
-        if self._probe is None and (vectors := self.passages([_PROBE])) is not None:
+    def probe(self, patient: bool) -> Vectors | None:
+        if self._probe is None and (vectors := self.passages([_PROBE], patient)) is not None:
             self._probe = vectors[0]
         return self._probe
 
@@ -51,29 +53,35 @@ class Embedder:
     def query(self, text: str) -> Vectors | None:
         if len(text) > _QUERY_CHARACTERS:  # A question stands at one end of a long paste.
             text = f"{text[: _QUERY_CHARACTERS // 2]} {text[-_QUERY_CHARACTERS // 2 :]}"
-        vectors = self._call(lambda: [self._embed_query(text)], 1, _QUERY_SECONDS)
+        vectors = self._call(lambda: [self._embed_query(text)], 1, patient=False)
         return None if vectors is None else vectors[0]
 
-    def passages(self, texts: list[str]) -> Vectors | None:
+    def passages(self, texts: list[str], patient: bool) -> Vectors | None:
         batches = []
         for start in range(0, len(texts), _BATCH):
             batch = texts[start : start + _BATCH]
-            vectors = self._call(lambda batch=batch: self._embed_passages(batch), len(batch), _BATCH_SECONDS)  # type: ignore[misc]
+            vectors = self._call(lambda batch=batch: self._embed_passages(batch), len(batch), patient)  # type: ignore[misc]
             if vectors is None:
                 return None
             batches.append(vectors)
         return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
 
     def try_again(self) -> None:
-        self._down_until = 0.0
+        self._down_until = self._slow_until = 0.0
 
-    def _call(self, embed: Callable[[], Any], expected: int, timeout: float) -> Vectors | None:
-        if time.monotonic() < self._down_until:
+    def _call(self, embed: Callable[[], Any], expected: int, patient: bool) -> Vectors | None:
+        if time.monotonic() < max(self._down_until, 0.0 if patient else self._slow_until):
             return None
         try:
-            vectors = call_model(lambda: self._checked(embed(), expected), timeout)
+            vectors = call_model(
+                lambda: self._checked(embed(), expected), _PATIENT_SECONDS if patient else _TURN_SECONDS
+            )
         except ModelFailure as failure:
             self.error = str(failure)
+            if isinstance(failure, ModelTimeout) and not patient:
+                self._slow_until = time.monotonic() + _SLOW_PAUSE
+                logger.warning("The embedder is slow (%s). Turns go on without it for now.", failure)
+                return None
             self._pause = min(_LONGEST_PAUSE, 2 * self._pause or 0.5)
             self._down_until = time.monotonic() + self._pause
             logger.warning("The embedder failed (%s). Recall goes on without it for now.", failure)

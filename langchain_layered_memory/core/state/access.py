@@ -141,7 +141,7 @@ class Access:
         outdated = [row[0] for row in rows if row[-1] != self.settings.recipe]
         remade = self._prepare_again(transaction, outdated) if outdated else {}
         return [
-            Entry(key, session, position, kind, label, time, offset, audience_from_text(marks), remade.get(key, data))
+            Entry(key, session, position, kind, label, time, offset, audience_from_text(marks), remade.get(key) or data)
             for key, session, position, kind, label, time, offset, marks, data, _ in rows
         ]
 

@@ -43,6 +43,9 @@ class Record:
         self.tokens = message_tokens(data, settings.count) if tokens is None else tokens
         if self.suspect and settings.privacy.drop_injections:
             shown = content.map_text(shown, _without_injections)
+        if message.role != "assistant" and isinstance(shown["content"], list):  # Anthropic refuses an empty block.
+            filled = [block for block in content.blocks(shown) if not content.is_text(block) or block["text"].strip()]
+            shown = {**shown, "content": filled} if 0 < len(filled) < len(shown["content"]) else shown
         if settings.privacy.mask:
             shown = content.map_text(shown, settings.mask_outgoing)
         if shown is data or shown == data:

@@ -1,7 +1,7 @@
 """One view of one session, as far as a turn needs it: the messages from the cut on, and what was last served."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -66,7 +66,7 @@ class Window:
         self.room: int | None = None
         """What the last prompt had left after the reserve, the system prompt and the tools."""
         self.served: Served | None = None
-        self.plan: tuple[Hashable, Any] | None = None
+        self.plan: tuple[int, Any] | None = None
         self.summarizer_calls = self.summarizer_failures = 0
         """Since the last usage record."""
         self._memos: dict[str, tuple[object, Any]] = {}

@@ -11,7 +11,7 @@ from ..store.database import Database, Transaction
 from .access import Access
 from .audience import audience_to_text
 from .layers import Layers
-from .owner import Owner, Stamp, random_id
+from .owner import APPLICATION, Owner, Stamp, random_id
 from .window import UNSTORED, Window
 
 _UNUSED_COLUMNS = {"given_id": None, "tokens": 0, "default_counter": 0, "seal": None, "branch": 0}
@@ -99,6 +99,10 @@ class Writer(Access):
         owner = self.owner
         owner.stamp = owner.stamp._replace(epoch=random_id())
         self.transaction.run(sql.SET_EPOCH, owner=owner.stamp.id, new_epoch=owner.stamp.epoch)
+        # Any user's plan may quote the application's documents.
+        self.transaction.run(
+            sql.DELETE_ALL_PLANS if owner.name == APPLICATION else sql.DELETE_PLANS, owner=owner.stamp.id
+        )
         if owner.index is not None:
             owner.index.remove(keys)
         for window in owner.windows.values():

@@ -119,7 +119,18 @@ vectors = Table(
     Column("packed", LargeBinary, nullable=False),
 )
 
+# The head and the recall of a tool loop that is under way. Scratch: it goes when the turn ends.
+plans = Table(
+    "layered_memory_plans",
+    metadata,
+    _number("owner", key=True),
+    _number("session", key=True),
+    Column("view", Text, primary_key=True),
+    _number("turn"),
+    Column("body", LargeBinary, nullable=False),
+)
+
 # One row. When its count rises, each process empties the caches that all users share.
 deletions = Table("layered_memory_deletions", metadata, _number("id", key=True), _number("made"))
 
-OWNED = (vectors, facts, layers, entries, sessions)
+OWNED = (plans, vectors, facts, layers, entries, sessions)

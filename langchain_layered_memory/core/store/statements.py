@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, and_, bindparam, delete, insert, literal_column, select, text, update
 
 from .database import Statement
-from .schema import OWNED, deletions, embedders, entries, facts, layers, owners, sessions, vectors
+from .schema import OWNED, deletions, embedders, entries, facts, layers, owners, plans, sessions, vectors
 
 _ZERO: ColumnElement[int] = literal_column("0")
 _e = entries.c
@@ -143,6 +143,13 @@ EXTEND_LEASE = Statement(
 _cancel_lease = update(layers).where(_of_view).values(lease_holder=_ZERO, lease_until=_ZERO)
 CANCEL_LEASE = Statement(_cancel_lease)
 RELEASE_LEASE = Statement(_cancel_lease.where(layers.c.lease_holder == bindparam("holder")))
+
+# The plans of tool loops
+PLAN = Statement(select(plans.c.body).where(_where(plans, "owner", "session", "view", "turn")))
+SAVE_PLAN = _upsert(plans, _replacing("turn", "body"))
+DELETE_PLAN = Statement(delete(plans).where(_where(plans, "owner", "session", "view")))
+DELETE_PLANS = Statement(delete(plans).where(_where(plans, "owner")))
+DELETE_ALL_PLANS = Statement(delete(plans))
 
 # Facts
 FACTS = Statement(select(facts.c.body).where(_where(facts, "owner"), facts.c.changed > bindparam("after")))

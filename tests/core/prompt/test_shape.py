@@ -165,3 +165,11 @@ def test_the_last_reply_is_clipped_before_it_is_left_out(open_memory):
     messages = chat.context(question).messages
     assert_valid(messages, 2000)
     assert "Here it comes." in messages[1]["content"] and messages[-1]["content"].endswith(question)
+
+
+def test_what_memory_adds_can_be_encoded_and_no_block_is_empty(open_memory):
+    chat = open_memory(max_prompt_tokens=1000).session("s")
+    chat.add([user("My locker \ud83d code is 4417."), assistant("Noted."), *small_talk(40)])
+    question = user([{"type": "text", "text": ""}, {"type": "text", "text": "What is my locker code?"}])
+    messages = chat.context(question).messages
+    assert b"4417" in all_text(messages).encode() and all(block["text"] for block in messages[-1]["content"])

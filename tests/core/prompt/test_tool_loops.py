@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import all_text, assert_valid, assistant, call, result, small_talk, user
@@ -106,3 +109,32 @@ def test_older_results_shrink_before_anything_that_the_user_said(open_memory):
     messages = chat.context().messages
     assert_valid(messages, 2000)
     assert messages[: len(talk)] == talk and messages[-1]["content"] == "entry 3 is fine. " * 90
+
+
+def test_a_loop_stays_frozen_when_processes_take_turns_at_it(open_memory, tmp_path):
+    def chat():
+        return open_memory(tmp_path / "m.db", max_prompt_tokens=4000).session("s", "u")
+
+    chat().add(
+        [user("The depot code is 5512."), assistant("Noted."), *small_talk(120), user("What is the depot code?")]
+    )
+    previous = []
+    for n in range(3):
+        serving = chat()
+        messages = serving.context().messages
+        assert messages[: len(previous)] == previous and signatures(messages) == [f"signed-{k}" for k in range(n)]
+        assert "5512" in all_text(messages) and any(item.layer == "recall" for item in serving.context().report.items)
+        serving.add([call(f"c{n}", content=thinking(n)), result(f"c{n}", "The depot by the garden has a code.")])
+        previous = messages
+    chat().add(assistant("5512."))
+    with closing(sqlite3.connect(tmp_path / "m.db")) as store:
+        assert store.execute("SELECT * FROM layered_memory_plans").fetchall() == []
+
+
+@pytest.mark.parametrize(("budget", "shown"), [(16000, 5), (6000, 3), (2000, 1), (1000, 0)])
+def test_the_newest_result_keeps_the_images_that_fit(open_memory, budget, shown):
+    chat = open_memory(max_prompt_tokens=budget).session("s")
+    image = {"type": "image_url", "image_url": {"url": "https://example.org/screen.png"}}
+    chat.add([user("Look."), call("a"), result("a", [image] * 5)])
+    context = chat.context()
+    assert context.tokens <= budget and repr(context.messages).count("screen.png") == shown

@@ -1,0 +1,67 @@
+"""Keeping a turn's plan the same for all the steps of its tool loop, whichever process serves them.
+
+The write that stores a tool call also stores the plan that the call answered. It is scratch: it goes when the
+turn ends, and with any branch or deletion.
+"""
+
+from dataclasses import asdict, fields
+from typing import Any
+
+from .. import codec, content
+from ..facts.fact import Fact
+from ..recall import Hit
+from ..state.owner import Stamp
+from ..store import statements as sql
+from ..store.database import Database
+from ..tokens import TokenCounter
+from .head import Block, FactBlock
+from .plan import Plan, RecallBlock
+from .scene import Scene
+
+_BLOCKS = ("facts", "summary", "recall", "steps")
+
+
+def turn_key(scene: Scene, documents_epoch: int) -> int:
+    """A fingerprint of what must be the same for a plan to be used again."""
+    asked = scene.question.message.digest if scene.question else None
+    sizes = scene.max_tokens, scene.shares.budget, scene.snapshot.layers.cut
+    setting = scene.request.question_apart, scene.settings.recipe, scene.settings.privacy.drop_injections
+    return content.fingerprint(repr((scene.turn_position, asked, sizes, setting, documents_epoch)))
+
+
+def frozen_plan(scene: Scene, turn: int, database: Database, owner: Stamp) -> Plan | None:
+    """The plan of this turn's last step, unless it shows a fact that has ended since."""
+    window = scene.snapshot.window
+    if not scene.turn or not (scene.in_tool_loop or scene.request.hold):
+        return None
+    known = window.plan
+    plan: Plan | None = known[1] if known and known[0] == turn else None
+    if scene.in_tool_loop:
+        for (blob,) in database.query(sql.PLAN, owner=owner.id, session=window.id, view=window.lens.key, turn=turn):
+            plan = window.memo("stored plan", blob, lambda blob=blob: _decode(blob, scene.settings.count))  # type: ignore[misc]
+    in_force = {held.fact.id for held in scene.snapshot.in_force}
+    return plan if plan and all(fact.id in in_force for fact in plan.facts.shown + plan.recall.facts) else None
+
+
+def encode(plan: Plan) -> bytes:
+    values: dict[str, Any] = {each.name: getattr(plan, each.name) for each in fields(plan)}
+    values |= {name: values[name].text for name in _BLOCKS}
+    listed = plan.facts.shown, plan.recall.facts, plan.recall.hits, plan.recall.withheld
+    return codec.encode([values, *([asdict(each) for each in items] for items in listed)])
+
+
+def _decode(blob: bytes, count: TokenCounter) -> Plan:
+    values, shown, recalled, hits, withheld = codec.decode(blob)
+    facts, summary, recall, steps = ((text, count(text)) for text in map(values.pop, _BLOCKS))
+    return Plan(
+        **values,
+        facts=FactBlock(*facts, tuple(Fact(**each) for each in shown)),
+        summary=Block(*summary),
+        recall=RecallBlock(
+            *recall,
+            tuple(Hit(**each) for each in hits),
+            tuple(Fact(**each) for each in recalled),
+            tuple(Hit(**each) for each in withheld),
+        ),
+        steps=Block(*steps),
+    )
