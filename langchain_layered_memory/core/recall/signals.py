@@ -65,7 +65,8 @@ def signals_of(
         **_who_and_when(question, matches, pool, index, columns, days_after),
         **_wording(index, columns),
         "question_size": np.log1p(question.size),
-        "personal": question.personal or matches.named is not None,
+        # A question to a chat speaks of the asker or of a speaker; one to a document need not.
+        "personal": (columns[KIND] >= TOOL) | (question.personal or matches.named is not None),
         "index_size": np.log(index.rows),
     }
 
