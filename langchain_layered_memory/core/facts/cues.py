@@ -34,6 +34,17 @@ class Reading(NamedTuple):
     key: str | None = None
 
 
+READINGS = {
+    "name": Reading("rule", "user", STATED, "name"),
+    "own name": Reading("fact", "user", STATED, "name"),
+    "health": Reading("fact", "user", STATED, "health"),
+    "diet": Reading("preference", "user", STATED, "diet"),
+    "detail": Reading("fact", "user", IMPLIED),
+    "taste": Reading("preference", "user", IMPLIED),
+    "liking": Reading("preference", "user", LIKELY),
+} | {key: Reading("fact", "user", IMPLIED, key) for key in ("job", "role", "home", "age")}
+
+
 def one_of(alternatives: str) -> str:
     """A group of alternatives, parted by `|` or by line ends. A line that is indented twice continues the last."""
     lines = alternatives.strip().replace("\n        ", "").splitlines()
@@ -72,9 +83,17 @@ class Cue:
 
 
 def phrase(alternatives: str) -> Cue:
-    """Any of these English phrases, as whole words."""
-    return Cue(rf"\b{one_of(alternatives)}(?!\w)")
+    """Any of these English phrases, as whole words. They are not tried at the end of a word, which halves the work."""
+    return Cue(rf"\b(?! ){one_of(alternatives)}(?!\w)")
 
 
 def cue(alternatives: str) -> Cue:
     return Cue(one_of(alternatives))
+
+
+def first_reading(topics: dict[str, Cue], clause: str) -> Reading | None:
+    """The reading of the first topic whose pattern opens the clause."""
+    for topic, pattern in topics.items():
+        if pattern.match(clause):
+            return READINGS[topic]
+    return None

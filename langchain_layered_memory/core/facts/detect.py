@@ -12,7 +12,7 @@ from .language import Language, language_of
 from .sentences import READ_WHOLE, own_sentences
 
 _HEADING = (":", "：")
-_ASKING = ("?", "？", "吗", "吗。", "呢", "嗎")
+ASKING = ("?", "？", "吗", "吗。", "呢", "嗎")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Sentence(NamedTuple):
 def read(message: str) -> list[Sentence]:
     """The user's own sentences, each read in the light of those before it."""
     sentences = list(own_sentences(message))
-    ends_asking = bool(sentences) and sentences[-1][1].endswith(_ASKING)
+    ends_asking = bool(sentences) and sentences[-1][1].endswith(ASKING)
     place = Place.BEFORE_QUESTION if ends_asking else Place.ELSEWHERE
     found: list[Sentence] = []
     for text, blanked in sentences:
@@ -50,7 +50,7 @@ def read(message: str) -> list[Sentence]:
         plain = language.clauses.plain(blanked) if len(text) <= language.longest else ""
         if not plain or blanked.endswith(_HEADING):
             statement = None
-        elif blanked.endswith(_ASKING):
+        elif blanked.endswith(ASKING):
             place = place if place is Place.IN_TASK else Place.AFTER_QUESTION
             statement = _in_question(text, blanked, plain, language, place)
         else:
@@ -71,7 +71,7 @@ def _with_listed_rules(sentences: list[Sentence]) -> list[Sentence]:
                 if item.plain.isdigit():
                     continue  # the number of the next item
                 rules = item.language.rules
-                if item.text.endswith(_ASKING + _HEADING) or rules.TASK.match(item.plain):
+                if item.text.endswith(ASKING + _HEADING) or rules.TASK.match(item.plain):
                     break
                 if not (item.statement or rules.is_directive(item.plain)):
                     break
@@ -87,7 +87,7 @@ def _announces(sentence: Sentence) -> bool:
     signs = sentence.language.signs
     if sentence.text.endswith(_HEADING) and signs.ONWARD.search(sentence.plain):
         return True
-    return bool(signs.ANNOUNCED.search(sentence.plain)) and not sentence.text.endswith(_ASKING)
+    return bool(signs.ANNOUNCED.search(sentence.plain)) and not sentence.text.endswith(ASKING)
 
 
 def _may_be_rule(sentence: Sentence) -> bool:
@@ -97,13 +97,26 @@ def _may_be_rule(sentence: Sentence) -> bool:
 def _statement(text: str, plain: str, language: Language, place: Place) -> Statement | None:
     parts = language.clauses.clauses(plain)
     reading = language.person.person(plain, parts)
-    if confidence := language.rules.rule(plain, parts, place):
+    confidence = language.rules.rule(plain, parts, place)
+    if 0 < confidence < STATED and _serves_a_task(plain, parts, language, place):
+        confidence = 0
+    if not confidence and language.pretence.BEGINS.match(plain):
+        confidence = IMPLIED
+    if confidence:
         scope: Scope = "user" if reading else "session"
         reading = Reading("rule", scope, max(confidence, reading.confidence if reading else 0), reading and reading.key)
     if not reading:
         return None
     scope = "session" if language.signs.THIS_CHAT.search(plain) else reading.scope
     return Statement(text, reading.kind, scope, reading.key, reading.confidence)
+
+
+def _serves_a_task(plain: str, parts: list[str], language: Language, place: Place) -> bool:
+    """In "Write a poem and never use rhyme", the second clause lasts as long as the poem."""
+    rules, first = language.rules, language.clauses.bare(parts[0])
+    if not (rules.TASK.match(first) or rules.ONE_OFF.match(first)):
+        return False
+    return not (language.signs.OCCASION.search(plain) or rules.rule(first, [first], place))
 
 
 def _in_question(text: str, blanked: str, plain: str, language: Language, place: Place) -> Statement | None:

@@ -7,6 +7,7 @@ from ..text_caches import text_cache
 from .language import Language, language_of
 
 _READ = 600
+_PARTS_OF_A_REPLY = frozenset({"start", "end"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class Gist:
     personal: bool  # the subject is a property of the person, not a setting of the replies
     applies_to: frozenset[str]  # what a setting is limited to: "code comments", "when I ask about wine"
     several: bool  # it states more than one thing, so that ending it would lose something
+    listing: bool  # it joins things with "and" or "or"
+    begins_game: bool
     exclusive: bool  # it chooses one thing over the others
     vital: bool  # about health or diet
     head: str  # the noun that it is about
@@ -31,7 +34,8 @@ def gist(text: str) -> Gist:
     changes = language.changes
     plain = language.clauses.plain(text.replace('"', ""))
     parts = [part for part in map(language.clauses.bare, language.clauses.clauses(plain)) if content(part, language)]
-    subjects = [(part, *found) for part in parts for found in _subjects(part, language)]
+    unconditional = [part for part in parts if not changes.CONDITION.match(part)] or parts
+    subjects = [(part, *found) for part in unconditional for found in _subjects(part, language)]
     main, subject, personal, remainder = subjects[0] if subjects else ("", None, False, "")
     stating = [part for part in parts if part == main or states(part, language)]
     main = main or next(iter(stating), plain)
@@ -41,15 +45,19 @@ def gist(text: str) -> Gist:
     stance = [found[0] for found in changes.STANCE.finditer(plain)]
     if subject in ("name", "own name"):
         stance.append(main.rpartition(" ")[2])  # Will and Don are stop words too
+    negative = changes.NEGATION.search(main if stating else changes.REJECTED.sub("", main))
     return Gist(
         spelling="".join(filter(str.isalnum, text.casefold())),
         words=content(" ".join(parts), language),
-        negative=bool(changes.NEGATION.search(main)) and not (subject == "length" and changes.CEILING.search(main)),
+        negative=bool(negative) and not (subject == "length" and changes.CEILING.search(main)),
         stance=frozenset(stance),
         subject=subject,
         personal=personal,
-        applies_to=frozenset(content(" ".join([remainder, *conditions]), language)),
+        applies_to=frozenset(content(" ".join([remainder, *conditions]), language))
+        | _PARTS_OF_A_REPLY.intersection(stance),
         several=len(set(stating) - set(conditions)) > 1 or len({found[1] for found in subjects} - {"job", "depth"}) > 1,
+        listing=bool(changes.LISTING.search(plain)),
+        begins_game=bool(language.pretence.BEGINS.match(plain)),
         exclusive=bool(changes.EXCLUSIVE.search(plain)),
         vital=bool(language.person.VITAL.search(plain)),
         head=changes.head(main),
@@ -67,7 +75,7 @@ def singles(words: tuple[str, ...]) -> set[str]:
 
 def _subjects(clause: str, language: Language) -> list[tuple[str, bool, str]]:
     """Each subject of the clause, whether it is personal, and the words left beside a setting."""
-    for subject, pattern in language.changes.PERSONAL.items():
+    for subject, pattern in language.person.PERSONAL.items():
         if found := pattern.match(clause):
             return [(found.groupdict().get("subject", subject).replace("favourite", "favorite"), True, "")]
     if language.person.person(clause, [clause]) and not language.changes.REPLIES.search(clause):

@@ -10,6 +10,7 @@ _HAN = Cue("[\u4e00-\u9fff]")
 
 
 class Clauses(Protocol):
+    LEAD: Cue
     QUESTION: Cue
     ABOUT_THE_WORDS: Cue
     PASSING: Cue
@@ -24,37 +25,57 @@ class Signs(Protocol):
     ONWARD: Cue
     ANNOUNCED: Cue
     REFERS_BACK: Cue
+    OCCASION: Cue
 
 
 class Rules(Protocol):
     POLITE: Cue
     TASK: Cue
+    ONE_OFF: Cue
 
     def rule(self, text: str, parts: list[str], place: Place) -> float: ...
     def is_directive(self, clause: str) -> bool: ...
 
 
 class Person(Protocol):
+    PERSONAL: dict[str, Cue]
     VITAL: Cue
 
     def person(self, text: str, parts: list[str]) -> Reading | None: ...
+    def disowns(self, before: str) -> bool: ...
+
+
+class Pretence(Protocol):
+    BEGINS: Cue
+    ENDS: Cue
+    OPENS: Cue
+    HINTS: Cue
+    REAL: Cue
+    WAS_WORDING: Cue
+    WAS_A_JOKE: Cue
 
 
 class Changes(Protocol):
-    PERSONAL: dict[str, Cue]
     SETTINGS: dict[str, Cue]
     SETTING_NAMES: dict[str, Cue]
     WITHDRAWALS: list[Cue]
     CEASINGS: list[Cue]
-    OUTGROWN: list[Cue]
+    DENIALS: list[tuple[Cue, str]]
     PERMISSIONS: list[Cue]
     RESET: Cue
     DROP_LAST: Cue
+    OF_THE_PERSON: tuple[str, ...]
+    TAKING_BACK: Cue
     MAY_CHANGE: Cue
     CORRECTING: Cue
     REPLACEMENT: Cue
     SECOND_THOUGHT: Cue
+    POINTING: Cue
+    MEANT: Cue
+    REJECTED: Cue
     ADDING: Cue
+    PARTIAL: Cue
+    LISTING: Cue
     EXCLUSIVE: Cue
     MISTAKEN: Cue
     FOR_NOW: Cue
@@ -75,11 +96,16 @@ class Language:
     rules: Rules
     person: Person
     changes: Changes
+    pretence: Pretence
     longest: int  # a longer sentence is a story, and would crowd out other facts
 
 
-_ENGLISH = Language(english.clauses, english.signs, english.rules, english.person, english.changes, longest=400)
-_CHINESE = Language(chinese.clauses, chinese.signs, chinese.rules, chinese.person, chinese.changes, longest=150)
+_ENGLISH = Language(
+    english.clauses, english.signs, english.rules, english.person, english.changes, english.pretence, longest=400
+)
+_CHINESE = Language(
+    chinese.clauses, chinese.signs, chinese.rules, chinese.person, chinese.changes, chinese.pretence, longest=150
+)
 
 
 def language_of(sentence: str) -> Language:

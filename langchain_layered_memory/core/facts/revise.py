@@ -6,34 +6,47 @@ outranks. So a fact ends only when the two cannot both hold and it states nothin
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from datetime import UTC, datetime
 
-from .cues import IMPLIED, STATED
+from .amend import amendment, new_value, rejected_words, slip
+from .change import Change
+from .cues import STATED
 from .detect import Sentence, Statement, read
 from .fact import Fact
 from .gist import Gist, gist, singles
 from .keys import single_valued
 from .language import language_of
-from .withdraw import withdrawn
+from .pretence import Intent, games, intents
+from .withdraw import Withdrawal, is_amended, withdrawn
 
-_SWAPPED = 2  # content words, or Chinese characters, that a correction may change
+__all__ = ["Change", "place", "review"]
+
 _AROUND_FIELD = 60  # characters kept on each side of a key field in a sentence too long to lock
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """`lock` with `ends` is a correction, `ends` alone a withdrawal, `mentions` alone a repetition."""
-
-    lock: Statement | None
-    ends: tuple[str, ...] = ()
-    mentions: tuple[str, ...] = ()
+_JUST_SAID = 5  # statements of a message that its later sentences can reach
+_OF_NEGATION = {"not", "without", "with", "more", "my", "your", "再", "更", "最"}  # may differ between opposites
+_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
 def review(text: str, in_force: Collection[Fact], patterns: Mapping[str, re.Pattern[str]] = {}) -> list[Change]:
     """What one user message changes. `in_force` is oldest first; `patterns` are the application's key fields."""
     changes: list[Change] = []
-    for sentence in read(text):
-        change = _change(sentence, in_force)
+    sentences = read(text)
+    meant: list[Intent] = []
+    for n, sentence in enumerate(sentences):
+        change, just_said = None, []
+        if sentence.statement:
+            change = _stated(sentence, sentence.statement, in_force)
+        elif (in_force or changes) and sentence.language.changes.MAY_CHANGE.search(sentence.plain):
+            # It may also take back or amend what this same message has just stated.
+            just_said = [_provisional(each.lock) for each in changes[-_JUST_SAID:] if each.lock]
+            follows_a_fact = bool(just_said and sentences[n - 1].statement)
+            change = _revised(sentence, [*in_force, *just_said] if just_said else in_force, follows_a_fact)
+        if change:
+            meant = meant or intents(sentences)
+            change = _as_meant(change, sentence, meant[n], in_force)
+        if change and just_said:
+            change = _unsay(changes, change, just_said)
         if patterns and not (change and (change.lock or change.ends)):
             change = _field(sentence, in_force, patterns) or change
         if change:
@@ -46,53 +59,130 @@ def review(text: str, in_force: Collection[Fact], patterns: Mapping[str, re.Patt
 def place(statement: Statement, in_force: Collection[Fact]) -> Change:
     """What one statement changes, whoever proposed it."""
     new = gist(statement.text)
-    if same := tuple(fact.id for fact in in_force if _repeats(new, gist(fact.text))):
+    held = [(fact, gist(fact.text)) for fact in in_force]
+    repeated = [fact for fact, old in held if _repeats(new, old)]
+    same = tuple(fact.id for fact in repeated)
+    if not all(fact.origin == "user" and _is_overridden(fact, in_force) for fact in repeated):
         return Change(None, mentions=same)
     language = language_of(statement.text)
     plain = language.clauses.plain(statement.text)
     correcting = bool(language.changes.CORRECTING.search(plain))
     statement = replace(statement, key=statement.key or new.subject)
-    if language.changes.ADDING.search(plain):
+    describes = new.personal and not correcting and language.changes.PARTIAL.search(statement.text)
+    if describes or language.changes.ADDING.search(plain):
         return Change(statement)
+    rejected = rejected_words(plain, language, weakly=statement.kind == "rule")
     # "For this chat, call me Bob" leaves the name that other chats use.
     for_this_chat = language.signs.THIS_CHAT.search(plain)
     ends = [
         fact.id
-        for fact in in_force
+        for fact, old in held
         if fact.origin != "application"
         and not (for_this_chat and fact.scope == "user")
-        and _contradicts(statement, new, fact, correcting)
+        and (_contradicts(statement, new, fact, old, correcting) or (rejected and _swaps(new, rejected, old)))
     ]
-    return Change(statement, tuple(ends))
+    return Change(statement, tuple(dict.fromkeys([*same, *ends])))
 
 
-def _change(sentence: Sentence, in_force: Collection[Fact]) -> Change | None:
-    statement = sentence.statement
-    if not (statement or in_force) or len(sentence.text) > sentence.language.longest:
-        return None
+def _stated(sentence: Sentence, statement: Statement, in_force: Collection[Fact]) -> Change | None:
+    """What a sentence that reads as a statement changes. "Stop using emojis" may only take a rule back."""
     if not sentence.language.changes.MAY_CHANGE.search(sentence.plain):
-        return place(statement, in_force) if statement else None
-    withdrawal = withdrawn(sentence, in_force)
-    if statement and not withdrawal.is_all:
-        change = place(statement, [fact for fact in in_force if fact.id not in withdrawal.ends])
-        return replace(change, ends=withdrawal.ends + change.ends)
-    if withdrawal.ends:
-        return Change(None, withdrawal.ends)
-    return None if statement else _correction(sentence, in_force)
+        return place(statement, in_force)
+    withdrawal = withdrawn(sentence, _clauses(sentence), in_force)
+    if withdrawal.is_all:
+        return _taken_back(sentence, withdrawal, in_force)
+    change = place(statement, [fact for fact in in_force if fact.id not in withdrawal.ends])
+    return replace(change, ends=withdrawal.ends + change.ends)
+
+
+def _revised(sentence: Sentence, in_force: Collection[Fact], follows_a_fact: bool) -> Change | None:
+    """What a sentence that states nothing by itself changes."""
+    clauses = _clauses(sentence)
+    change = _taken_back(sentence, withdrawn(sentence, clauses, in_force), in_force)
+    if change or sentence.in_task:
+        return change
+    return new_value(sentence, clauses, in_force) or slip(sentence, in_force, follows_a_fact)
+
+
+def _clauses(sentence: Sentence) -> list[str]:
+    return list(map(sentence.language.clauses.bare, sentence.language.clauses.clauses(sentence.plain)))
+
+
+def _taken_back(sentence: Sentence, withdrawal: Withdrawal, in_force: Collection[Fact]) -> Change | None:
+    if withdrawal.amends:
+        return amendment(sentence, withdrawal.amends, withdrawal.ends, in_force)
+    return Change(None, withdrawal.ends) if withdrawal.ends else None
+
+
+def _as_meant(change: Change, sentence: Sentence, intent: Intent, in_force: Collection[Fact]) -> Change | None:
+    """Of what is only played, just the rules are kept. Neither they nor a doubtful name reach other sessions."""
+    lock = change.lock
+    if intent is Intent.JOKED:
+        return None
+    if intent is Intent.PLAYED:
+        return Change(replace(lock, scope="session")) if lock and lock.kind == "rule" and sentence.statement else None
+    if intent is Intent.INSISTED or not lock or not (new := gist(lock.text)).personal or new.vital:
+        return change
+    if intent is Intent.DOUBTFUL or games(in_force):
+        own = {fact.id for fact in in_force if fact.scope == "session"}
+        return Change(replace(lock, scope="session"), tuple(filter(own.__contains__, change.ends)))
+    return change
+
+
+def _provisional(statement: Statement) -> Fact:
+    """A statement of the message under review, as a fact whose id is its text."""
+    text = statement.text
+    return Fact(text, text, "user", statement.scope, _UNDATED, _UNDATED, statement.kind, statement.key)
+
+
+def _unsay(changes: list[Change], change: Change, just_said: list[Fact]) -> Change | None:
+    """Drop the earlier changes whose statements this one ends. They were never facts, so it keeps no trace of them."""
+    unsaid = {fact.id for fact in just_said}
+    ends = tuple(ended for ended in change.ends if ended not in unsaid)
+    for earlier in changes.copy():
+        if earlier.lock and earlier.lock.text in change.ends:
+            changes.remove(earlier)
+            ends += earlier.ends if change.lock else ()
+    mentions = tuple(mentioned for mentioned in change.mentions if mentioned not in unsaid)
+    return Change(change.lock, ends, mentions) if change.lock or ends or mentions else None
+
+
+def _is_overridden(fact: Fact, in_force: Collection[Fact]) -> bool:
+    """Whether the fact was amended since, so that saying it again must make it the newest."""
+    facts = list(in_force)
+    later = facts[facts.index(fact) + 1 :]
+    old = gist(fact.text)
+    return is_amended(fact, facts) or any(_resets(gist(other.text), old) for other in later)
+
+
+def _resets(new: Gist, old: Gist) -> bool:
+    return bool(new.subject) and not new.personal and new.subject == old.subject and new.applies_to <= old.applies_to
+
+
+def _swaps(new: Gist, rejected: set[str], old: Gist) -> bool:
+    """Whether the statement is the fact over again, with something else in place of what it rejects."""
+    before, now = singles(old.words), singles(new.words)
+    if old.negative or old.several or old.listing or (old.vital and not new.vital) or old.personal != new.personal:
+        return False
+    return rejected <= before <= now and len(now - before) <= len(rejected)
 
 
 def _repeats(new: Gist, old: Gist) -> bool:
     if new.spelling == old.spelling:
         return True
-    return bool(new.words) and (new.words, new.negative, new.stance) == (old.words, old.negative, old.stance)
+    return new.words == old.words and bool(new.words) and (new.negative, new.stance) == (old.negative, old.stance)
 
 
-def _contradicts(statement: Statement, new: Gist, fact: Fact, correcting: bool) -> bool:
-    old = gist(fact.text)
+def _opposed(new: Gist, old: Gist) -> bool:
+    """Whether one is the other negated: "Never end with a joke" leaves "Always start with a joke" standing."""
+    return new.negative != old.negative and (old.personal or new.stance ^ old.stance <= _OF_NEGATION)
+
+
+def _contradicts(statement: Statement, new: Gist, fact: Fact, old: Gist, correcting: bool) -> bool:
     if old.several:
         return False
     same_words = new.words and len(new.words) == len(old.words) and set(new.words) == set(old.words)
-    if same_words and (new.negative != old.negative or (fact.kind == "preference" and new.words != old.words)):
+    if same_words and (_opposed(new, old) or (fact.kind == "preference" and new.words != old.words)):
         return True  # the opposite, or "tea over coffee" turned round
     if new.negative or old.negative or new.applies_to != old.applies_to:
         return False
@@ -105,38 +195,6 @@ def _contradicts(statement: Statement, new: Gist, fact: Fact, correcting: bool) 
     # "Actually, I prefer aisle seats" replaces window seats; "Actually, I love Thai food" replaces no food.
     same_thing = bool(new.head) and new.head == old.head and not (new.subject or old.subject or old.vital)
     return correcting and new.exclusive and same_thing and statement.kind == fact.kind
-
-
-def _correction(sentence: Sentence, in_force: Collection[Fact]) -> Change | None:
-    """A new value that is no rule by itself: "Let's switch to German", 还是改成华丽风格吧."""
-    language = sentence.language
-    if sentence.in_task or language.clauses.PASSING.search(sentence.plain):
-        return None
-    for clause in map(language.clauses.bare, language.clauses.clauses(sentence.plain)):
-        if found := language.changes.REPLACEMENT.match(clause):
-            candidates = list(in_force)
-        elif (found := language.changes.SECOND_THOUGHT.match(clause)) and language.changes.CORRECTING.search(
-            sentence.plain
-        ):
-            candidates = list(in_force)[-1:]  # "Actually, make it 80 words" can only mean what was just said
-        else:
-            continue
-        new = gist(found["value"])
-        ended = [fact for fact in candidates if fact.origin != "application" and _same_slot(new, gist(fact.text))]
-        if len(ended) == 1:
-            old = ended[0]
-            return Change(Statement(sentence.text, old.kind, old.scope, old.key, IMPLIED), (old.id,))
-    return None
-
-
-def _same_slot(value: Gist, old: Gist) -> bool:
-    if old.several or old.negative or old.personal or value.words == old.words:
-        return False
-    if value.subject or old.subject:
-        return value.subject == old.subject and value.applies_to == old.applies_to
-    # One choice is swapped for another of its kind. Sentences that differ in more share their last noun by chance.
-    before, now = singles(old.words), singles(value.words)
-    return bool(value.head) and value.head == old.head and max(len(before - now), len(now - before)) <= _SWAPPED
 
 
 def _field(sentence: Sentence, in_force: Collection[Fact], patterns: Mapping[str, re.Pattern[str]]) -> Change | None:

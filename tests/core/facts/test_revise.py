@@ -39,6 +39,55 @@ def test_a_related_remark_ends_nothing(first, second):
     assert first in texts(after(first, second))
 
 
+@pytest.mark.parametrize(("first", "second"), pairs.AMENDED)
+def test_an_amendment_stays_after_its_fact_and_reaches_as_far(first, second):
+    old, new = after(first, second)
+    assert (old.text, new.text, new.scope, new.kind) == (first, second, old.scope, old.kind)
+
+
+@pytest.mark.parametrize(
+    ("last", "left"),
+    [
+        ("Forget the word limit.", []),
+        ("Forget the 50-word limit.", []),
+        ("Forget the 100-word limit.", []),
+        ("Forget that rule.", []),
+        ("Keep every answer under 70 words.", [2]),
+        ("Keep every answer under 50 words.", [2]),
+        ("Actually, make it 80 words.", [0, 2]),
+        ("Make it 100 words instead.", [0, 1]),
+    ],
+)
+def test_a_rule_and_its_amendment_change_as_one(last, left):
+    said = ["Keep every answer under 50 words.", "Make it 100 words instead.", last]
+    assert texts(after(*said)) == [said[n] for n in left]
+
+
+def test_a_fact_that_an_amendment_leans_on_is_not_taken_from_under_it():
+    said = ["I'm allergic to peanuts.", "Sorry, I meant walnuts, not peanuts.", "I'm not allergic to peanuts."]
+    assert texts(after(*said)) == said
+
+
+@pytest.mark.parametrize("correction", ["Lyon, not Paris.", "I live in Lyon, not Paris."])
+def test_a_corrected_fact_can_be_superseded_in_its_turn(correction):
+    assert texts(after("I live in Paris.", correction, "I moved to Berlin.")) == ["I moved to Berlin."]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "left"),
+    [
+        (["I'm allergic to peanuts.", "Actually, I'm not allergic to peanuts."], []),
+        (["I live in Paris.", "Sorry, I meant Lyon."], [0, 1]),
+        (["我住在北京。", "不对，是南京。"], [0, 1]),
+        (["Keep every answer under 50 words.", "Actually, make it 80 words."], [0, 1]),
+        (["Always answer in French.", "Let's switch to Spanish."], [1]),
+    ],
+)
+def test_a_message_can_correct_itself(sentences, left):
+    changes = review(" ".join(sentences), [])
+    assert [(change.lock.text, change.ends) for change in changes] == [(sentences[n], ()) for n in left]
+
+
 def test_no_user_message_ends_a_fact_of_the_application():
     for first, second in pairs.SUPERSEDED + pairs.WITHDRAWN:
         [old] = after(first)

@@ -1,5 +1,5 @@
 """The grammar of rules and lasting facts in Chinese."""
 
-from . import changes, clauses, person, rules, signs
+from . import changes, clauses, person, pretence, rules, signs
 
-__all__ = ["changes", "clauses", "person", "rules", "signs"]
+__all__ = ["changes", "clauses", "person", "pretence", "rules", "signs"]

@@ -1,6 +1,6 @@
 """What lasts about the person, in Chinese: name, health, work, home, tastes and habits."""
 
-from ..cues import IMPLIED, LIKELY, STATED, Cue, Reading, cue, one_of
+from ..cues import READINGS, Cue, Reading, cue, first_reading, one_of
 from .clauses import PASSING, bare
 
 _VERY = one_of(
@@ -14,9 +14,14 @@ _SURNAMES = (
     "姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万钱戴严莫孔向常欧小老阿"
 )
 
-CALLED = cue("""
-    (?:以后|今后|往后|从现在(?:开始|起)|请|你|都|就|还是|可以|直接|记得|大家|麻烦|改|要)*(?:叫我|称呼我为?|喊我|管我叫)
-        (?!起|一[声下]|去|来|的|怎|什么|干|做|过去|吃|帮|别|不)[^，]{1,14}$
+# 叫我 also means "wake me" and "tell me to", before a time or an action.
+_NOT_A_NAME = one_of("""
+    (?:周|星期|礼拜)[一二三四五六日天末]|[今明后每][天早晚]|[早晚][上点]|[上中下]午|[下每][周次]|[0-9一二两三四五六七八九十]+[点号]
+    起|一[声下起]|去|来|的|怎|什么|干|做|过[去来]|吃|喝|帮|别|不|再|把|给|开会|出[门发]|[上下][班课车]|回[家去来电]|[打交取买拿带]
+""")
+CALLED = cue(f"""
+    (?:以后|今后|往后|从现在(?:开始|起)|请|你|都|就|还是|可以|直接|大家|麻烦|改|要|记得(?=.{{0,4}}我[{_SURNAMES}a-z"]))*
+        (?:叫我|称呼我为?|喊我|管我叫)(?!{_NOT_A_NAME})[^，]{{1,14}}$
 """)
 NAMED = Cue(f'我的?(?:名字|姓名)(?:是|叫)(?!什么|啥)|我叫(?:[{_SURNAMES}]\\w{{1,3}}|[a-z" _]{{2,20}})$|我姓\\w{{1,2}}$')
 _CONDITION = one_of("""
@@ -65,24 +70,16 @@ _SUPPOSED = cue("如果|假如|假设|要是|比如|例如|[他她]说|.{1,4}说
 
 VITAL = cue(f"{_CONDITION}|不能[吃喝]|忌口|吃素|素食|清真|服[用药]")
 
-_ABOUT_ME = (
-    (NAMED, Reading("fact", "user", STATED, "name")),
-    (_HEALTH, Reading("fact", "user", STATED, "health")),
-    (_DIET, Reading("preference", "user", STATED, "diet")),
-    (JOB, Reading("fact", "user", IMPLIED, "job")),
-    (ROLE, Reading("fact", "user", IMPLIED, "role")),
-    (HOME, Reading("fact", "user", IMPLIED, "home")),
-    (AGE, Reading("fact", "user", IMPLIED, "age")),
-    (DETAIL, Reading("fact", "user", IMPLIED)),
-    (_TASTE, Reading("preference", "user", IMPLIED)),
-)
+# What holds one value at a time. Matched at the start of a clause; whatever follows is the value.
+PERSONAL = {"name": CALLED, "own name": NAMED, "job": JOB, "role": ROLE, "home": HOME, "age": AGE, "detail": DETAIL}
+_TOPICS = {"health": _HEALTH, "diet": _DIET, **PERSONAL, "taste": _TASTE}
 
 
 def person(text: str, parts: list[str]) -> Reading | None:
     if "我" not in text and "本人" not in text:
         return None
     for clause in map(bare, parts):
-        if _SUPPOSED.match(clause):
+        if disowns(clause):
             return None
         # 我换工作了，现在在图书馆上班 leaves out its second subject.
         reading = _about_me("我" + clause if clause.startswith("现在在") and text.startswith("我") else clause, text)
@@ -91,12 +88,16 @@ def person(text: str, parts: list[str]) -> Reading | None:
     return None
 
 
+def disowns(before: str) -> bool:
+    """Whether these words make a supposition or a report of the clause after them."""
+    return bool(_SUPPOSED.match(before))
+
+
 def _about_me(clause: str, text: str) -> Reading | None:
     if CALLED.match(clause):
-        return Reading("rule", "user", STATED, "name")
+        return READINGS["name"]
     if "我" not in clause[:7] and "本人" not in clause[:5]:
         return None
-    for pattern, reading in _ABOUT_ME:
-        if pattern.match(clause):
-            return reading
-    return Reading("preference", "user", LIKELY) if len(text) <= 24 and _LIKING.match(clause) else None
+    if reading := first_reading(_TOPICS, clause):
+        return reading
+    return READINGS["liking"] if len(text) <= 24 and _LIKING.match(clause) else None

@@ -110,6 +110,8 @@ TASK = cue("""
     (?:请|帮我)*把[这那它]
 """)
 
+ONE_OFF = cue("(?:请|你|帮我|给我|麻烦)*(?:解释|介绍|讲|说|推荐|想|起|列|分析)(?:一[下个]|个|几)")
+
 
 def rule(text: str, parts: list[str], place: Place) -> float:
     """How sure it is that the sentence is a standing rule; 0 if it is none."""

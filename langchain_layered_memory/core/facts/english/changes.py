@@ -1,7 +1,6 @@
 """How English speakers correct and withdraw what they said, and the subjects that hold one value at a time."""
 
 from ..cues import Cue, cue, one_of, phrase
-from .person import AGE, CALLED, DETAIL, HOME, JOB, NAMED, ROLE
 from .signs import LANGUAGE
 
 _NUMBER = one_of(r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|(?:a|one|two) hundred|a single")
@@ -10,13 +9,11 @@ _AT_MOST = one_of(
     "exceed|over"
 )
 
-# Matched at the start of a clause; whatever follows is the value.
-PERSONAL = {"name": CALLED, "own name": NAMED, "job": JOB, "role": ROLE, "home": HOME, "age": AGE, "detail": DETAIL}
 # Found anywhere in a rule; the match is the value.
 SETTINGS = {
     "language": phrase(
         rf"(?:(?:british|american|simplified|traditional) )?{LANGUAGE}"
-        rf"(?! (?!(?:only|from|please|instead|now|for|going|unless|until|in|at|when|by|again|and|with)\b)\w)"
+        rf"(?! (?!(?:only|from|please|instead|now|for|going|unless|until|in|at|when|by|again|and|with|rather|not)\b)\w)"
     ),
     "length": phrase(
         rf"(?<!least )(?:{_AT_MOST} )?{_NUMBER}[- ](?:word|sentence|paragraph|character|line)s?"
@@ -77,12 +74,6 @@ CEASINGS = [
     Cue(r"(?:you no longer (?:need|have) to|i no longer (?:need|want)|no more) (?P<what>.+)"),
     Cue(r"(?:i )?don't (?P<what>.+) (?:anymore|any longer)"),
 ]
-# …these a fact about the person…
-OUTGROWN = [
-    Cue(r"i(?:'m)? no longer (?P<what>.+)"),
-    Cue(r"(?:i don't|i'm not) (?P<what>.+) (?:anymore|any longer)"),
-    Cue(r"i(?:'ve| have)? (?:quit|left|stopped) (?:my job at|working (?:at|for)|being) (?P<what>.+)"),
-]
 # …and these end one that forbids it.
 PERMISSIONS = [
     Cue(
@@ -92,11 +83,31 @@ PERMISSIONS = [
     Cue(r"(?:you (?:can|may) now|i can now) (?P<what>.+)"),
     Cue(r"(?P<what>.+) (?:is|are) (?:fine|ok|okay|allowed) (?:now|again|from now on)$"),
 ]
+# A denial of something about the person, and the statement that it denies.
+_NOT = r"(?: actually| really| even)? (?!(?:only|just|very|that|too|so|always|\w+ly) |allergic$)"
+DENIALS = [
+    (Cue(rf"(i'm|we're|my [\w ]{{1,20}} is)(?:(?: \w+ly)? (?:not|no longer)|n't){_NOT}(.+)"), r"\1 \2"),
+    (Cue(rf"(i|we)(?: \w+ly)? (?:don't|no longer){_NOT}(.+)"), r"\1 \2"),
+    (Cue(r"(my \w+) (?:doesn't have|no longer has) (.+)"), r"\1 has \2"),
+    (Cue(r"i (?:have no|never had) (.+)"), r"i have \1"),
+    (Cue(r"i(?:'ve| have)? (?:stopped being|was never) (.+)"), r"i'm \1"),
+    (
+        Cue(
+            r"i(?:'ve| have)?(?: just)? (?:(?:quit|left|lost) my job at|(?:quit|stopped|never) work\w+ (?:at|for)|"
+            r"resigned from|quit|left(?! the)) (.+)"
+        ),
+        r"i work at \1",
+    ),
+    (Cue(r"i(?: actually)? (?:do (?=eat|drink|like)|(?=(?:eat|drink) .+ (?:now|again)$))(.+)"), r"i don't \1"),
+]
+# Quick tests, which spare most sentences the patterns of a denial, of a withdrawal, and of any change.
+OF_THE_PERSON: tuple[str, ...] = ("i ", "i'", "we ", "we'", "my ")
+TAKING_BACK = phrase(f"{_DROP}|stop|quit|enough|longer|anymore|no more|again|now|forward|lifted|off|gone|cancell?ed")
 MAY_CHANGE = phrase("""
     forget|ignore|disregard|drop|scrap|cancel|remove|lift|delete|ditch|never ?mind|withdraw|undo|scratch|stop|stopped
-    quit|left
-    longer|anymore|no more|no need|again|now|lifted|actually|instead|switch|change|make|raise|increase|lower
-    second thought|go back
+    quit|left|resigned|lost my|longer|anymore|no more|no need|again|now|lifted|end the|exit|done with|enough|is over
+    actually|instead|switch|change|make|raise|increase|lower|second thought|go back|meant
+    not|isn't|doesn't have|i (?:[a-z]+ly )?(?:don't(?! know| think| want| understand| need)|do|never|have no|was never)
 """)
 CORRECTING = phrase(
     "actually|instead|on second thoughts?|i meant?|correction|scratch that|changed my mind|sorry|oops|wrong|typo|"
@@ -108,7 +119,14 @@ REPLACEMENT = cue(r"""
 """)
 SECOND_THOUGHT = Cue(
     r"(?:let's )?(?:make (?:it|that)|use|go with|keep (?:it|them)|(?:answer|reply|respond)|"
-    r"i(?:'d)? (?:prefer|like|want)) (?P<value>.+)"
+    r"i(?:'d)? (?:prefer|like|want)|i meant) (?P<value>.+)"
+)
+# A correction that points at the rule instead of saying it.
+POINTING = phrase("it|that|them|meant")
+MEANT = Cue(r"(?:i meant?|it's|it is|(?:it|that) should (?:be|say)|make that) |[\w-]+(?: [\w-]+)?, not ")
+REJECTED = Cue(
+    r"(?:(?:,|(?<!'m)(?<! is)(?<! are)(?: and| but)?) not(?! just| only)|"
+    r"(?P<weak> instead of| rather than)) (?P<what>[^,]+)$"
 )
 MISTAKEN = phrase(
     "actually|i meant?|correction|sorry|oops|typo|should (?:be|have been)|instead|my mistake|(?:right|correct) one"
@@ -118,12 +136,22 @@ FOR_NOW = phrase(
     "for (?:a (?:moment|second|minute)|this (?!chat|conversation|session)\\w+)|here$"
 )
 REPLIES = phrase("answers?|responses?|repl(?:y|ies)|explanations?")
-STANCE = phrase("only|before|after|more|most|with|without|start|end|from(?! now| here)|above|below|my|your|not|other")
+STANCE = phrase(
+    "only|before|after|more|most|with|without|start|end|from(?! now| here)|above|below|my|your|not|other|(?<=i )avoid"
+)
 EXCLUSIVE = phrase("prefer|rather|only|instead")
 ADDING = phrase("i(?:'m)? also|too$|as well|additionally|second job|part[- ]time|on the side|another|both|sometimes")
+# Searched with its capitals. Such a home, job or name describes the known one, or held at another time.
+PARTIAL = cue(r"""
+    (?i:\b(?:live|living|work) (?:in|at|for) an? |\bwhen i was\b|\bin (?:19|20)\d\d\b)
+    (?i:\byears ago\b|\bas a (?:child|kid)\b)
+    (?i:\b(?:on|during|in|over) (?:the )?(?:\w+days|weekends|summers?|winters?|week)\b)
+    ^(?=[A-Z]).*\b(?:(?:live|living) in (?:the )?|work (?:at|for) |[Cc]alls? me |name is )(?!the\b)[a-z]+\b
+""")
+LISTING = Cue(r"\w,? (?:and|or|nor) \w|/")
 NEGATION = phrase("""
-    never|not|no|don't|doesn't|didn't|can't|won't|shouldn't|mustn't|avoid|refrain|stop|without|skip|omit|dislike|hate
-    loathe|despise|detest
+    (?:never|don't)(?! stop| skip| omit| forget)|(?<!never )(?<!don't )(?:stop|skip|omit)
+    not|no|doesn't|didn't|can't|won't|shouldn't|mustn't|avoid|refrain|without|dislike|hate|loathe|despise|detest
 """)
 CEILING = phrase("(?:more|longer) than|exceed|over")
 CONDITION = phrase("when|whenever|if|unless|except|for (?!the rest|this|our|all|every|me)\\w+|on \\w+days|at work")
@@ -134,7 +162,7 @@ FRAME = phrase(r"""
     always|never|ever|only|please|actually|instead|anymore|longer|now|really|strongly|every|each|must|make sure|ok|okay
     thanks|let's|like|love|enjoy
     prefer|want|need|dislike|hate|loathe|despise|detest|stand|avoid|refrain|stop|skip|omit|remember|switch|change|back
-    go|can't|won't
+    go|can't|won't|rather|raise|increase|lower(?= the)|meant|(?:severe|mild|high|serious)ly|severe|mild
     (?:answer|respond|keep|speak|talk|reply|add|end|start)(?:s|ing)?|responses?|replies|messages?|conversation|chat
     questions|everything
     us(?:e|ing)|giv(?:e|ing)|writ(?:e|ing)|includ(?:e|ing)|mak(?:e|ing)|put|provide|output|show|stick|limit|cap|thing

@@ -21,7 +21,7 @@ _SPELLINGS = {
     "u": "you",
     "ur": "your",
 }
-_VARIANT = Cue(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
+_VARIANT = Cue(rf"\b(?! )(?:{'|'.join(_SPELLINGS)})\b")
 _QUOTED = Cue('"_*"')
 
 BREAK = cue(r"""
@@ -31,10 +31,12 @@ BREAK = cue(r"""
 _FILLERS = one_of("""
     and|but|so|also|oh|ok|okay|well|now|then|just|hey|hi|hello|yes|yeah|actually|honestly|please|kindly|btw|by the way
     additionally|plus|lastly|finally|anyway|alright|however|personally|fyi|because|since|as(?= i)|though|instead|sorry
-    for the record|just so you know
+    for the record|just so you know|in fact|(?:it )?turns out(?: that)?|oops|correction|i was wrong|my mistake
     (?:keep in mind|bear in mind|remember|note|you should know|know)(?: that)?(?= (?:i|my|we|all|every|each|your)\\b)
 """)
 _FILLER = Cue(rf"(?:{_FILLERS}(?: |$))*")
+# The words and whole clauses that only lead into a sentence.
+LEAD = Cue(rf"(?:(?:{_FILLERS}|no|wait)[,:]? )*")
 QUESTION = Cue(
     r"(?i)(?:^|[,;:—–] ?| - )(?:(?:so|and|but) )?(?:(?:what|which|who|where|why|how|any)\b|"
     r"(?:when )?(?:can|could|would|will|should|do|does|did|is|are|was|have|has) (?:you|i|we|it|there|th\w+|my)\b)"
@@ -42,6 +44,7 @@ QUESTION = Cue(
 # In "never look back, who said that?" the first part is quoted.
 ABOUT_THE_WORDS = phrase("""
     who (?:said|wrote|sang)|what does (?:that|this|it) mean|is (?:that|this|it) (?:true|correct|right|grammatical)
+    (?<=, )(?:right|correct|am i|do i|is (?:it|he|she))$
 """)
 PASSING = phrase("""
     today|tonight|tomorrow|right now|for now|at the moment|this (?:time|once|one|morning|afternoon|evening|week|weekend)

@@ -4,7 +4,7 @@ These are first-person clauses in the simple present. A taste for the thing at h
 "I prefer the second one") is a passing remark, so the object must be general.
 """
 
-from ..cues import IMPLIED, LIKELY, STATED, Cue, Reading, cue, one_of, phrase
+from ..cues import IMPLIED, READINGS, Cue, Reading, cue, first_reading, one_of, phrase
 from .clauses import PASSING, bare
 
 _VERY = (
@@ -19,11 +19,16 @@ _I_HAVE = (
 )
 _KIN = one_of("son|daughter|wife|husband|partner|child|kid|baby|toddler|mother|father|mom|mum|dad|dog|cat")
 
-_NOT_A_NAME = one_of("""
-    an?|the|back|at|or|again|here|whenever|whatever|after|on|in|if|when|later|tomorrow|now|after|before|about|as soon
-    out|up|crazy|old-fashioned|that|anytime|so|not|and
-    with|from|by|sometime|once|first|asap|tonight|today|bus|train|car|what|to|for|spelled|misspelled|wrong|listed
-    missing
+# When, how and where to telephone, and what else follows "call me" or "my name is".
+_NOT_A_NAME = one_of(r"""
+    (?:mon|tues|wednes|thurs|fri|satur|sun|week)days?|weekends?|(?:morning|afternoon|evening|night)s?|noon|midnight
+    later|tomorrow|now|tonight|today|soon|sometimes?|anytime|once|twice|first|asap|again|early|late|daily|weekly
+    next|this|every|each|any|some|right|straight|immediately|urgently|directly|instead|maybe|please|[\d+(][\d()-]*
+    (?:january|february|march|april|may|june|july|august|september|october|november|december) (?:\d\w*|the)
+    back|at|on|in|after|before|about|around|between|during|until|within|over|via|through|using|with|from|by|to|for|as
+    if|when|whenever|unless|while|whatever|what|or|and|so|not|an?|the|that|here|there|out|up|bus|train|car
+    crazy|old-fashioned|paranoid|naive|cynical|lazy|stupid|picky|biased|names
+    spelled|misspelled|wrong|listed|missing|\w+ to (?:say|spell|pronounce|remember)
 """)
 CALLED = cue(rf"""
     (?:(?:you can|you may|you should|can you|could you|from now on|going forward|always|just|only|please|
@@ -112,9 +117,9 @@ HOME = cue(rf"""
 DETAIL = Cue(
     r"my (?P<subject>pronouns|birthday|time ?zone|native language|first language|blood type|shoe size|"
     r"favou?rite [a-z]+(?: [a-z]+)?)"
-    r" (?:is|are)\b(?<!part is)(?<!thing is)(?<!one is)"
+    r" (?:is|are)\b(?<!part is)(?<!thing is)(?<!one is)(?! (?:\w+ing (?:up|soon)|\w+ to|not|always|never|soon|near)\b)"
 )
-AGE = Cue(r"i(?:'m| just turned| turned) \d\d(?: years old|$| (?:and|so|but)\b)")
+AGE = Cue(r"i(?:'m(?: now| actually)?| just turned| turned(?= \d\d$)) \d\d(?: years old|$| (?:and|so|but|now|not)\b)")
 
 _AT_HAND = one_of(r"""
     (?:not )?being\b
@@ -167,26 +172,15 @@ _LIKING = cue(rf"""
     {_I_AM}(?:an? (?:big |huge )?fan of|passionate about|fond of){_GENERAL}(?!the\b)
 """)
 _SUPPOSED = phrase(r"if|suppose|supposing|imagine|pretend|say|let's say|what if|assuming|when|whenever")
-_REPORTED = phrase(r"said|says|told|tells|wrote|thinks|claims")
+_REPORTED = phrase(r"(?<!\bi )(?:said|told)|says|tells|wrote|thinks|claims|you (?:say|write)")
 _ABOUT_TALK = phrase(r"you|your|it|this|that|these|those")
 _OPENERS = ("i ", "i'", "my ", "we ", "we'", "due ", "given ", "as a", "being ")
 
 VITAL = phrase(rf"{_CONDITION}|{_AFFLICTED}|{_DIETS}|anaphyla\w+|medication|wheelchair|can't eat")
 
-_NAME = Reading("rule", "user", STATED, "name")
-_ABOUT_ME = (
-    (CALLED, _NAME),
-    (NAMED, Reading("fact", "user", STATED, "name")),
-    (_HEALTH, Reading("fact", "user", STATED, "health")),
-    (_DIET, Reading("preference", "user", STATED, "diet")),
-    (JOB, Reading("fact", "user", IMPLIED, "job")),
-    (ROLE, Reading("fact", "user", IMPLIED, "role")),
-    (HOME, Reading("fact", "user", IMPLIED, "home")),
-    (AGE, Reading("fact", "user", IMPLIED, "age")),
-    (DETAIL, Reading("fact", "user", IMPLIED)),
-    (_STRONG_TASTE, Reading("preference", "user", IMPLIED)),
-    (_HABIT, Reading("preference", "user", IMPLIED)),
-)
+# What holds one value at a time. Matched at the start of a clause; whatever follows is the value.
+PERSONAL = {"name": CALLED, "own name": NAMED, "job": JOB, "role": ROLE, "home": HOME, "age": AGE, "detail": DETAIL}
+_TOPICS = {"health": _HEALTH, "diet": _DIET, **PERSONAL, "taste": _STRONG_TASTE}
 
 
 def person(text: str, parts: list[str]) -> Reading | None:
@@ -198,26 +192,32 @@ def person(text: str, parts: list[str]) -> Reading | None:
             reading = _done_to_me(clause) if " me" in clause or " my " in clause or " i " in clause else None
         if reading:
             before = " ".join(parts[:n])
-            if _SUPPOSED.match(bare(before)) or _REPORTED.search(before):
+            if disowns(before):
                 return None
             if not PASSING.search(text if reading.kind == "preference" else clause):
                 return reading
     return None
 
 
+def disowns(before: str) -> bool:
+    """Whether these words make a supposition or a report of the clause after them."""
+    return bool(_SUPPOSED.match(bare(before)) or _REPORTED.search(before))
+
+
 def _done_to_me(clause: str) -> Reading | None:
     if CALLED.match(clause):
-        return _NAME
+        return READINGS["name"]
     if _DISAGREES.match(clause):
         return Reading("fact", "user", IMPLIED, "health")
-    return Reading("preference", "user", LIKELY) if _VERDICT.match(clause) else None
+    return READINGS["liking"] if _VERDICT.match(clause) else None
 
 
 def _about_me(clause: str, text: str) -> Reading | None:
-    for pattern, reading in _ABOUT_ME:
-        if pattern.match(clause):
-            return reading
+    if reading := first_reading(_TOPICS, clause):
+        return reading
+    if _HABIT.match(clause):
+        return READINGS["taste"]
     # Small talk is full of "I love…", so it counts only as a short sentence about nothing at hand.
     if len(text) <= 80 and _LIKING.match(clause) and not _ABOUT_TALK.search(text):
-        return Reading("preference", "user", LIKELY)
+        return READINGS["liking"]
     return None

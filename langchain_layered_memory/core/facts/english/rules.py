@@ -99,6 +99,11 @@ TASK = Cue(
     r"continue \w+ing) (?:me )?(?:an?|the|this|that|it|my|some|\d+)\b"
 )
 
+ONE_OFF = cue(r"""
+    (?:(?:please|can you|could you) )*(?:(?:give|tell|show|find) me (?:an?|some|\d+|about)|(?:suggest|recommend) an?|
+        (?:explain|describe|compare|list)(?! (?:in|like|as|with|using|every\w*|each|all|any\w*|things|your|\w+s)\b))\b
+""")
+
 
 def rule(text: str, parts: list[str], place: Place) -> float:
     """How sure it is that the sentence is a standing rule; 0 if it is none."""
@@ -124,6 +129,8 @@ def rule(text: str, parts: list[str], place: Place) -> float:
 
 def is_directive(clause: str) -> bool:
     found = _OPENING.match(bare(clause))
+    if found and found["force"] == "not " and not found["request"]:
+        return False  # "…, not Paris"
     return bool(found and (found["force"] or found["request"] or found["verb"] in VERBS or found["verb"] == "no"))
 
 
