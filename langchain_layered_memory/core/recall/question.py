@@ -18,9 +18,11 @@ _PLEASANTRY_WORDS = """
     wonderful excellent alright right got understood see sounds makes sense hi hello hey bye goodbye morning night lol
     haha hmm oh ah wow continue go ahead carry lot much noted agreed done cheers really interesting helpful welcome
 """
+_LONGEST_PLEASANTRY = 80  # characters
+_ASKS = re.compile(r"\b(?:what|where|when|who|which|why|how|did)\b|什么|哪|谁", re.I)
 _PLEASANTRIES = frozenset(terms(_PLEASANTRY_WORDS))
 _CHINESE_PLEASANTRY = re.compile(
-    "谢谢|多谢|感谢|明白|知道|收到|可以|继续|没问题|没事|再见|不错|辛苦|了解|[好嗯哦噢哈行对是的了啊呀吧你您我太请懂]"
+    "太好|太棒|谢谢|多谢|感谢|明白|知道|收到|可以|继续|没问题|没事|再见|不错|辛苦|了解|[好嗯哦噢哈行对是的了啊呀吧你您我请懂]"
 )
 
 _ELLIPSIS = re.compile(
@@ -60,7 +62,7 @@ def read(text: str, recent: tuple[str, ...] = ()) -> Question | None:
     """None for a message that only greets, thanks or agrees."""
     if len(text) > 2 * _ENDS:
         text = f"{text[:_ENDS]}\n{text[-_ENDS:]}"
-    if len(text) < 80 and _PLEASANTRIES.issuperset(terms(_CHINESE_PLEASANTRY.sub(" ", text))):
+    if _is_pleasantry(text):
         return None
     found: dict[str, tuple[float, float, float]] = {}
     spelled: dict[str, str] = {}
@@ -85,6 +87,12 @@ def read(text: str, recent: tuple[str, ...] = ()) -> Question | None:
         bool(_TO_ASSISTANT.search(text)),
         bool(_PERSONAL.search(text)),
     )
+
+
+def _is_pleasantry(text: str) -> bool:
+    if len(text) > _LONGEST_PLEASANTRY or _ASKS.search(text):  # "go ahead" is one; "Where did I go?" is not
+        return False
+    return _PLEASANTRIES.issuperset(terms(_CHINESE_PLEASANTRY.sub(" ", text)))
 
 
 def _add(text: str, share: float, found: dict[str, tuple[float, float, float]], spelled: dict[str, str]) -> float:

@@ -11,6 +11,7 @@ from .helpers import START, Library, chatter, hiding
     [
         ("My locker code is 4417.", "What is my locker code?"),
         ("We adopted a dog called Biscuit.", "What pet do we have?"),
+        ("I went to Tallinn.", "Where did I go?"),
         ("I drive a Toyota.", "What car do I have?"),
         ("I have been learning the guitar.", "Which instrument do I play?"),
         ("我的猫叫团子。", "我的猫叫什么？"),
