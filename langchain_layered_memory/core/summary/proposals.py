@@ -10,6 +10,7 @@ from typing import Any
 
 from ..facts.detect import Statement, read
 from ..facts.fact import Kind, Scope
+from ..facts.pretence import Intent, intents
 from .state import Line
 
 _LEAST_CONFIDENCE = 0.8
@@ -41,8 +42,9 @@ def _proposal(entry: dict[str, Any], lines: Sequence[Line]) -> tuple[int, Statem
     if not _LEAST_CONFIDENCE <= confidence <= 1 or len(quote) < 4 or not (key or kind == "rule"):
         return None
     for line in reversed(lines):
-        for sentence in read(line.text) if line.role == "user" and quote in _plain(line.text) else ():
-            if quote in _plain(sentence.text):
+        sentences = list(read(line.text)) if line.role == "user" and quote in _plain(line.text) else []
+        for sentence, intent in zip(sentences, intents(sentences), strict=True):
+            if quote in _plain(sentence.text) and intent not in (Intent.PLAYED, Intent.JOKED):
                 # What the detector saw is settled already, and may since have been withdrawn.
                 if sentence.statement or len(sentence.text) > _LONGEST or sentence.text.endswith(("?", "？")):
                     return None
