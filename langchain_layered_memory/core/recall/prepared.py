@@ -6,7 +6,7 @@ the passages' hashed terms, and the text. Numbers are little-endian.
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from itertools import chain
 
@@ -41,19 +41,29 @@ RECORD = np.dtype(
 _ONE_PART = 24
 _LONGEST_PART = 8
 _TERMS_AN_ENGLISH_WORD = 6
+_PASSAGES_A_REPORT = 200
 _PARAGRAPH = re.compile(r"\n\r?\n")
 
 
-def prepare(texts: Sequence[str], *, size: int | None = None, overlap: int = 0) -> list[bytes]:
-    return [_prepared(text, PASSAGE_TOKENS if size is None else size, overlap) for text in texts]
+def prepare(
+    texts: Sequence[str],
+    *,
+    size: int | None = None,
+    overlap: int = 0,
+    progress: Callable[[float], object] | None = None,
+) -> list[bytes]:
+    """`progress` is told now and then what share of a long text is done."""
+    return [_prepared(text, PASSAGE_TOKENS if size is None else size, overlap, progress) for text in texts]
 
 
-def _prepared(text: str, size: int, overlap: int) -> bytes:
+def _prepared(text: str, size: int, overlap: int, progress: Callable[[float], object] | None) -> bytes:
     found = spans(text, size, overlap)
     records: list[bytes] = []
     vectors, hashes = [], []
     previous_start = previous_end = offset = part_length = 0
     for start, end in found:
+        if progress and len(records) % _PASSAGES_A_REPORT == 0:
+            progress(start / len(text))
         passage = text[start:end]
         raw = encoded(passage)
         offset += len(encoded(text[previous_start:start]))

@@ -172,9 +172,9 @@ class Access:
 def prepare_document(
     document: dict[str, Any], settings: Settings, progress: Callable[[int, int], object] | None = None
 ) -> bytes:
-    if progress:
-        progress(0, len(document["text"]))
-    return prepare([settings.mask_derived(document["text"])], size=document["size"], overlap=document["overlap"])[0]
+    text, size, overlap = document["text"], document["size"], document["overlap"]
+    report = (lambda share: progress(int(share * len(text)), len(text))) if progress else None
+    return prepare([settings.mask_derived(text)], size=size, overlap=overlap, progress=report)[0]
 
 
 def read_record(row: Row, settings: Settings) -> Record:

@@ -50,7 +50,18 @@ class SlidingBuffer(BaseMemory):
     def put(self, message):
         self.held = [*self.held[1:], message]
 
-    from_defaults = get_all = set = reset = None
+    def get_all(self):
+        return self.held
+
+    def set(self, messages):
+        self.held = messages
+
+    def reset(self):
+        self.held = []
+
+    @classmethod
+    def from_defaults(cls):
+        return cls(held=[])
 
 
 class Slicing(AgentMiddleware):

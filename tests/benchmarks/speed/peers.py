@@ -21,10 +21,25 @@ from .models import InstantChat
 from .talk import BUDGET
 
 
+def _llamaindex(path):
+    return Memory.from_defaults("s", token_limit=BUDGET, async_database_uri=f"sqlite+aiosqlite:///{path}")
+
+
 def llamaindex_memory(history, folder):
-    memory = Memory.from_defaults(
-        "s", token_limit=BUDGET, async_database_uri=f"sqlite+aiosqlite:///{folder}/llamaindex.db"
-    )
+    memory = _llamaindex(folder / "sync.db")
+    for start in range(0, len(history), 100):
+        memory.put_messages([ChatMessage(**message) for message in history[start : start + 100]])
+
+    def turn(question, reply):
+        memory.put(ChatMessage(role="user", content=question))
+        assert memory.get()
+        memory.put(ChatMessage(role="assistant", content=reply))
+
+    return turn
+
+
+def async_llamaindex_memory(history, folder):
+    memory = _llamaindex(folder / "async.db")
     waiting = [ChatMessage(**message) for message in history]
 
     async def turn(question, reply):
@@ -106,6 +121,7 @@ def trim_with_tiktoken(history, folder):
 
 PEERS = {
     "LlamaIndex Memory on SQLite": llamaindex_memory,
+    "LlamaIndex Memory on SQLite, async": async_llamaindex_memory,
     "mem0 on FAISS": mem0_on_faiss,
     "SummarizationMiddleware on SQLite": summarization_middleware,
     "trim_messages with tiktoken": trim_with_tiktoken,
