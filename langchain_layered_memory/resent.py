@@ -3,7 +3,7 @@
 A conversion is used again only for an equal message in the same place of the same session's list.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,14 +27,14 @@ class _LastList:
 
 
 @text_cache(_SESSIONS_KEPT)
-def _last_list(session_id: str, user_id: str | None) -> _LastList:
+def _last_list(session: Hashable) -> _LastList:
     return _LastList()
 
 
 def resent_to_core(session: Session, messages: Sequence[BaseMessage]) -> list[Message]:
     if len(messages) < _WORTH_KEEPING:
         return [to_core(message) for message in messages]
-    last = _last_list(session.session_id, session.user_id)
+    last = _last_list(session.identity)
     entries = list(last.entries[: len(messages)])
     for index, (message, (fields, _)) in enumerate(zip(messages, entries, strict=False)):
         # History that is resent as dicts gets new ids each time. The first one anchors the list, so it counts.

@@ -45,6 +45,16 @@ def align(stored: Sequence[Key], given: Sequence[Message]) -> Alignment:
     return Alignment(kept + more, loose.known + more) if loose.known + more > exact.known else exact
 
 
+def continuation(window: Window, stored: Sequence[Key], given: list[Message]) -> list[Message] | None:
+    """What is new, if the list plainly goes on from the very objects that were synced last. It reads none of those."""
+    last, known = window.synced
+    if not last or given[: len(last)] != last:
+        return None
+    since, rest = [key.digest for key in stored[known:]], given[len(last) :]
+    is_plain = not any(message.may_quote_memory or message.role in SYSTEM_ROLES for message in rest)
+    return rest[len(since) :] if is_plain and [message.digest for message in rest[: len(since)]] == since else None
+
+
 def _anchor(stored: Sequence[Key], first_id: int | None) -> int | None:
     """Where the caller's first message stands, if its id tells."""
     found = [] if first_id is None else [index for index, key in enumerate(stored) if key.given_id == first_id]

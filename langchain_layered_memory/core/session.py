@@ -1,6 +1,6 @@
 """One conversation, as users and adapters see it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -50,7 +50,9 @@ class Session:
 
     def sync(self, messages: Messages, *, summarize: bool = True, lock_rules: bool | None = None) -> None:
         """Line up a history that the caller holds with the transcript: store what is new, and branch at an edit."""
-        writing.sync(self._runtime, self._address, parse(messages), self._handling(summarize, lock_rules))
+        parsed = parse(messages)
+        reused = isinstance(messages, list) and bool(messages) and messages[0] is parsed[0]
+        writing.sync(self._runtime, self._address, parsed, self._handling(summarize, lock_rules), reused=reused)
 
     def transcript(self) -> list[dict[str, Any]]:
         """Every message as it was given, oldest first."""
@@ -168,6 +170,11 @@ class Session:
     aclear = in_thread(clear)
 
     # What follows is for the adapters.
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for the handles on one view of one session of one memory."""
+        return id(self._runtime), self._address.key
 
     def assemble(self, request: Request) -> Context:
         return build(self._runtime, self._address, request)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import content, housekeeping, summarizing, usage, vectors
-from .alignment import align, as_said
+from .alignment import align, as_said, continuation
 from .compaction import compact
 from .facts.ledger import Place
 from .facts.revise import review
@@ -25,6 +25,7 @@ from .store import statements as sql
 from .tokens import count_tokens
 
 _LOOK_BACK_FOR_CALL = 200
+_LONG_LIST = 200
 
 
 class Draft(NamedTuple):
@@ -56,7 +57,8 @@ def add(runtime: Runtime, address: Address, messages: Sequence[Message], handlin
         written.follow_up()
 
 
-def sync(runtime: Runtime, address: Address, messages: Sequence[Message], handling: Handling) -> None:
+def sync(runtime: Runtime, address: Address, messages: list[Message], handling: Handling, *, reused: bool) -> None:
+    """`reused`: the caller keeps these objects, and will pass them again."""
     with runtime.cache.reading(address.owner) as access:
         branch_at, new = _differences(access, address, messages)
         read_at = access.owner.stamp
@@ -74,12 +76,17 @@ def sync(runtime: Runtime, address: Address, messages: Sequence[Message], handli
             drafts.pop(message) if message in drafts else draft([message], runtime.settings)[0] for message in new
         ]
         written = append(runtime, writer, address, drafted, handling)
+        window = writer.window(address.session, address.lens)
+        is_worth_keeping = reused and window.keys is not None and len(messages) >= _LONG_LIST
+        window.synced = (messages, len(window.keys or ())) if is_worth_keeping else ([], 0)
     written.follow_up()
 
 
-def _differences(access: Access, address: Address, messages: Sequence[Message]) -> tuple[int | None, list[Message]]:
+def _differences(access: Access, address: Address, messages: list[Message]) -> tuple[int | None, list[Message]]:
     """The position at which the caller's list leaves the transcript, if it does, and what it adds."""
     window, keys = access.keyed_window(address.session, address.lens)
+    if (new := continuation(window, keys, messages)) is not None:
+        return None, new
     spoken = [message for message in messages if message.role not in SYSTEM_ROLES]
     said = as_said(spoken, window)
     if not keys and not window.system and said is spoken:

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from langchain_layered_memory.core.messages import Message
 from tests.support import all_text, assistant, call, result, small_talk, user
 
 
@@ -119,3 +120,27 @@ def test_a_client_may_pin_its_first_exchange_and_slide_the_rest(chat):
     chat.sync(history)
     chat.sync([*history[:2], *history[-2:], user("new")])
     assert chat.transcript() == [*history, user("new")]
+
+
+def test_a_long_list_of_reused_objects_is_lined_up_like_any_other(open_memory, tmp_path):
+    chat, elsewhere = (open_memory(tmp_path / "m.db").session("s") for _ in range(2))
+    held = [Message(message) for message in small_talk(120)]
+
+    def sync_and_check():
+        chat.sync(held)
+        assert chat.transcript() == [message.data for message in held]
+
+    sync_and_check()
+    chat.add(user("added"))
+    held += [Message(user("added")), Message(assistant("new"))]
+    sync_and_check()
+    chat.add(user("not the caller's"))
+    held.append(Message(user("the caller's")))
+    sync_and_check()
+    held[200] = Message(user("edited"))
+    sync_and_check()
+    held.append(Message(assistant("more")))
+    sync_and_check()
+    elsewhere.reset()
+    held.append(Message(user("after a reset")))
+    sync_and_check()

@@ -7,6 +7,7 @@ so its two files are read directly.
 import json
 from functools import cache
 from importlib.metadata import distribution
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,27 @@ from tokenizers import Tokenizer
 
 from ..text_caches import text_cache
 from .terms import hashed, terms_of_word
-from .vectors import Vectors, length, quantized
+from .vectors import Sketched, length, quantized
 
 DIMENSIONS = 256
 _TOKENIZER = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
 _WEIGHTS = "wordllama/weights/l2_supercat_256.safetensors"
 _LONGEST = 2000  # characters; `tokenizers` starts threads for long inputs
+_BATCH = 1000
 _RELATED = 10
 _LEAST_RELATED = 0.3
 
 
 def embed(words: list[str]) -> np.ndarray:
-    tokenizer, table = _model()
-    ids = tokenizer.encode(" ".join(words)[:_LONGEST], add_special_tokens=False).ids
-    vector: np.ndarray = table.take(ids, axis=0).astype(np.float32).sum(axis=0)
+    ids = [*chain.from_iterable(map(_token_ids, words))]
+    vector: np.ndarray = _model()[1].take(ids, axis=0).astype(np.float32).sum(axis=0)
     return vector
+
+
+@text_cache(maxsize=30_000)
+def _token_ids(word: str) -> list[int]:
+    ids: list[int] = _model()[0].encode(word[:_LONGEST], add_special_tokens=False).ids
+    return ids
 
 
 @text_cache(maxsize=4096)
@@ -48,8 +55,10 @@ def related(word: str) -> tuple[list[int], list[float]]:
     own = terms_of_word(word)
     found: dict[str, float] = {}
     for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True):
+        if cosine <= _LEAST_RELATED or len(found) >= _RELATED:
+            break
         for term in terms_of_word(words[row]):
-            if cosine > _LEAST_RELATED and term not in own and len(found) < _RELATED:
+            if term not in own:
                 found.setdefault(term, cosine)
     return hashed(found), list(found.values())
 
@@ -67,10 +76,10 @@ def _model() -> tuple[Any, np.ndarray]:
 
 
 @cache
-def _lexicon() -> tuple[list[str], Vectors]:
+def _lexicon() -> tuple[list[str], Sketched]:
     vocabulary: dict[str, int] = json.loads(_path(_TOKENIZER).read_bytes())["model"]["vocab"]
     starts = {token[1:]: n for token, n in vocabulary.items() if token[0] == "▁" and len(token) > 3}
     words = [word for word in starts if word.isascii() and (word.islower() or word.lower() not in starts)]
-    vectors = Vectors(DIMENSIONS)
-    vectors.append(quantized(_model()[1][[starts[word] for word in words]].astype(np.float32)))
-    return words, vectors
+    rows, table = [starts[word] for word in words], _model()[1]
+    batches = (table[rows[start : start + _BATCH]].astype(np.float32) for start in range(0, len(rows), _BATCH))
+    return words, Sketched(np.concatenate([quantized(batch) for batch in batches]))

@@ -1,10 +1,12 @@
-"""Vectors at one byte a dimension, searched exactly by FAISS on the calling thread alone."""
+"""Vectors at one byte a dimension, searched by FAISS on the calling thread alone."""
 
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
 ZERO = 128  # FAISS stores a signed byte with this offset
+_SHORTLIST = 3
 _ONE_THREAD = 1 << 18  # multiplications
 
 
@@ -29,6 +31,42 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def _scale(dimensions: int) -> float:
     return 127 * max(sqrt(dimensions) / 6, 1)
+
+
+def _restored(codes: np.ndarray) -> np.ndarray:
+    signed = (codes ^ np.uint8(ZERO)).view(np.int8)
+    vectors: np.ndarray = np.multiply(signed, np.float32(1 / _scale(codes.shape[1])), dtype=np.float32)
+    return vectors
+
+
+def _search(index: Any, probe: np.ndarray, count: int, **options: object) -> tuple[np.ndarray, np.ndarray]:
+    import faiss
+
+    # OpenMP keeps this number for each thread, so no other thread sees it change.
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        found: tuple[np.ndarray, np.ndarray] = index.search(probe[None], count, **options)
+    finally:
+        faiss.omp_set_num_threads(threads)
+    return found
+
+
+class Sketched:
+    """Vectors that never change, searched by their signs alone; only the likeliest are then compared in full."""
+
+    def __init__(self, codes: np.ndarray) -> None:
+        import faiss
+
+        self._codes = codes
+        self._signs = faiss.IndexBinaryFlat(codes.shape[1])
+        self._signs.add(np.packbits(codes >= ZERO, axis=1))
+
+    def nearest(self, vector: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = _search(self._signs, np.packbits(vector >= 0), _SHORTLIST * count)[1][0]
+        cosines = _restored(self._codes.take(rows, axis=0)) @ (vector / length(vector))
+        best = (-cosines).argsort()[:count]
+        return rows[best], cosines[best]
 
 
 class Vectors:
@@ -68,9 +106,7 @@ class Vectors:
 
     def of(self, rows: np.ndarray) -> np.ndarray:
         """The vectors of these rows, of about unit length."""
-        signed = (self.codes.take(rows, axis=0) ^ np.uint8(ZERO)).view(np.int8)
-        vectors: np.ndarray = np.multiply(signed, np.float32(1 / _scale(self.dimensions)), dtype=np.float32)
-        return vectors
+        return _restored(self.codes.take(rows, axis=0))
 
     def nearest(self, vector: np.ndarray, count: int, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The best rows, of those that the mask `among` allows, and their cosines."""
@@ -82,12 +118,6 @@ class Vectors:
         if among is not None:
             bits = np.packbits(among, bitorder="little")
             parameters.sel = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        # OpenMP keeps this number for each thread, so no other thread sees it change.
-        threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-        try:
-            scores, rows = self._index.search(probe[None], count, params=parameters)
-        finally:
-            faiss.omp_set_num_threads(threads)
+        scores, rows = _search(self._index, probe, count, params=parameters)
         found = rows >= 0
         return rows[found], scores[found] / scale**2

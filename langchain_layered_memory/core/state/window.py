@@ -63,6 +63,8 @@ class Window:
         self.records: tuple[Record, ...] = ()
         self.keys: list[Key] | None = None
         """All of the view's messages but the system's; loaded by the first `sync`."""
+        self.synced: tuple[list[Message], int] = ([], 0)
+        """The list that `sync` last lined up, if it was long, and how many keys there were then."""
         self.room: int | None = None
         """What the last prompt had left after the reserve, the system prompt and the tools."""
         self.served: Served | None = None
@@ -74,7 +76,11 @@ class Window:
 
     @property
     def nbytes(self) -> int:
-        return _WINDOW_BYTES + self._record_bytes + _KEY_BYTES * len(self.keys or ())
+        return _WINDOW_BYTES + self._record_bytes + _KEY_BYTES * len(self.keys or ()) + self._synced_bytes
+
+    @property
+    def _synced_bytes(self) -> int:
+        return _RECORD_BYTES * len(self.synced[0]) + _BYTES_PER_TOKEN * self.history_tokens if self.synced[0] else 0
 
     def extend(self, records: Iterable[Record]) -> None:
         added = []

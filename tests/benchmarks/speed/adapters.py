@@ -4,6 +4,7 @@ The framework's own cost is that of its plainest memory, a list in RAM, holding 
 An agent's state keeps the whole thread either way, so there it is the agent with a middleware that only slices.
 """
 
+import warnings
 from statistics import median
 
 from langchain.agents import create_agent
@@ -99,7 +100,8 @@ def _turns(model, call, acall):
 
 def _chain(wrap):
     model = InstantChat()
-    chain = wrap(PROMPT | model)
+    with warnings.catch_warnings(action="ignore"):  # RunnableWithMessageHistory is deprecated.
+        chain = wrap(PROMPT | model)
     return _turns(model, lambda q: chain.invoke({"input": q}, CONFIG), lambda q: chain.ainvoke({"input": q}, CONFIG))
 
 

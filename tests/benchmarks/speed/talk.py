@@ -9,6 +9,8 @@ import time
 from functools import cache
 from statistics import median, quantiles
 
+from langchain_layered_memory.core import text_caches
+
 BUDGET = 8_000
 WARM_UP = 10
 LANGUAGES = ("en", "zh")
@@ -46,6 +48,7 @@ def conversation(folder, language, stored, turns):
 
 def time_turns(turn, pairs, pause=0.0):
     """The milliseconds that each call of `turn(question, reply)` took, after a warm-up."""
+    text_caches.clear()  # Or a later run over the same text would find every word cached.
 
     async def run():
         taken = []
