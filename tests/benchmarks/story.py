@@ -139,7 +139,5 @@ def details_found(language, way, seed=0):
 if __name__ == "__main__":
     for language in TALES:
         for way in WAYS:
-            runs = [details_found(language, way, seed) for seed in range(5)]
-            print(
-                f"{language} {way}: {[found for found, _ in runs]} of 10, at most {max(size for _, size in runs)} tokens"
-            )
+            found, sizes = zip(*(details_found(language, way, seed) for seed in range(5)), strict=True)
+            print(f"{language} {way}: {found} of 10, at most {max(sizes)} tokens")

@@ -76,8 +76,8 @@ def large(data, language, folder):
     with LayeredMemory(path, max_prompt_tokens=BUDGET) as memory:
         taken = median(time_turns(core_turn(memory.session("s")), pairs))
     yield "a turn at 100,000", f"{taken:.2f} ms, {taken / small:.1f} times the {small:.2f} at 5,000"
-    first, cold, peak = scale.cold_start(path, pairs[0][0])
-    yield "first turn of a cold 100,000", f"{cold:.2f} s, peak memory of the process {peak:.0f} MB"
+    first, cold, before, peak = scale.cold_start(path, pairs[0][0])
+    yield "first turn of a cold 100,000", f"{cold:.2f} s, and the process grows from {before:.0f} to {peak:.0f} MB"
     yield (
         "import, open and first turn",
         f"{first:.2f} s; importing llama_index.core takes {scale.llamaindex_import():.2f}",

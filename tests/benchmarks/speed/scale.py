@@ -19,9 +19,9 @@ with LayeredMemory(sys.argv[1], max_prompt_tokens=8000) as memory:
     small = memory.session("small")
     small.add_document("Something to search, so that the models are loaded.", source="note")
     turn(small)
-    ready = time.perf_counter()
+    ready, before = time.perf_counter(), {_PEAK_MB}
     turn(memory.session("s"))
-    print(json.dumps([ready - started, time.perf_counter() - ready, {_PEAK_MB}]))
+    print(json.dumps([ready - started, time.perf_counter() - ready, before, {_PEAK_MB}]))
 """
 _IMPORT = "import time; started = time.perf_counter(); import llama_index.core; print([time.perf_counter() - started])"
 
@@ -52,7 +52,7 @@ def _run(code, *arguments, given=None, repeats=3):
 
 
 def cold_start(path, question):
-    """Seconds to import, open and take a first turn; seconds for session "s" after that; peak megabytes."""
+    """Seconds to import, open and take a first turn; seconds for session "s" after that; peak megabytes at each."""
     return _run(_COLD, path, question)
 
 
