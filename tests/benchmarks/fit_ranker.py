@@ -49,7 +49,7 @@ RELEVANCE = (
     "missing_word_cosines", "named", "on_date", "best_cover", "best_bm25", "best_cosine", "terms_known",
     "question_size", "index_size", "personal", "precision",
 )  # fmt: skip
-NOT_FOR_SHARES = {"index_size", "terms_known", "personal"}
+NOT_FOR_SHARES = {"cover_of_words", "index_size", "terms_known", "personal"}
 CLOSENESS = ("closeness", "best_closeness", "standout", "agreement")
 FUSION = (
     *CLOSENESS, "closeness_relative", "closeness_rank", "closeness_before", "closeness_after", "built_in",

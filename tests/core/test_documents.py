@@ -2,6 +2,7 @@ import pytest
 from langchain_core.documents import Document
 
 from langchain_layered_memory import InvalidInputError
+from tests.benchmarks import story
 from tests.support import all_text, small_talk
 
 
@@ -68,3 +69,12 @@ def test_progress_runs_from_nothing_to_all(open_memory):
     text, seen = manual("x") * 40, []
     open_memory().add_document(text, source="long.md", progress=lambda done, total: seen.append(done / total))
     assert seen == sorted(seen) and seen[-1] == 1 and any(0 < share < 1 for share in seen)
+
+
+@pytest.mark.parametrize(
+    ("language", "way"), [("en", "document"), ("en", "pasted"), ("zh", "document"), ("zh", "chapters")]
+)
+def test_details_early_in_a_long_story_reach_a_small_prompt(language, way):
+    found, largest = story.details_found(language, way)
+    # One Chinese question shares only the story's commonest words with its answer.
+    assert found >= (10 if language == "en" else 9) and largest <= story.BUDGET

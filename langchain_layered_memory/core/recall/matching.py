@@ -8,7 +8,7 @@ from . import static
 from .index import TERMS, Index
 from .postings import idf, saturation
 from .question import Question
-from .terms import hashed
+from .terms import hashed, is_pair
 
 _MOST_TERMS = 64
 _MOST_EXPANDED = 10
@@ -38,6 +38,7 @@ class Matches:
     focus: np.ndarray  # the weight again, by its nearness to the point
     early: np.ndarray  # the weight again, by its earliness
     present: np.ndarray
+    is_word: np.ndarray  # false for a pair of characters that nothing holds, which most likely straddles two words
     english: dict[int, str]
     # For each posting:
     term: np.ndarray
@@ -82,6 +83,7 @@ def match(question: Question, index: Index, allowed: np.ndarray) -> Matches:
             likeness.append(_CHANGE_LIKENESS)
     owner, like = np.array(owners), np.array(likeness, np.float32)
     present = frequency > 0
+    is_word = present | np.array([not is_pair(question.terms[place]) for place in used.tolist()])
     if hashes:
         more_starts, more_counts = index.postings.locate(hashes)
         starts, counts = np.concatenate((starts, more_starts), axis=1), np.concatenate((counts, more_counts), axis=1)
@@ -98,7 +100,18 @@ def match(question: Question, index: Index, allowed: np.ndarray) -> Matches:
     strength *= allowed.take(row)
     focus, early = weight * question.focus[used], weight * question.early[used] ** 2
     return Matches(
-        rarity, weight, focus, early, present, english, owner.take(which), row, strength, which < len(used), named
+        rarity,
+        weight,
+        focus,
+        early,
+        present,
+        is_word,
+        english,
+        owner.take(which),
+        row,
+        strength,
+        which < len(used),
+        named,
     )
 
 

@@ -28,6 +28,7 @@ _FAINT = 0.15  # a static cosine that unrelated texts reach
 _NEAR = 0.2
 _TIES = ("rough_part", "rough_previous", "rough_earlier", "rough_next", "linked_relative", "closeness_relative")
 _TIED = 0.15
+_FAIR_COVER, _ENOUGH_TO_SHOW = 0.2, 0.02
 _RUNNER_UP, _LEAST_COVER = 0.65, 0.3
 
 
@@ -69,6 +70,7 @@ def rank(query: Query, indexes: Sequence[Index]) -> Candidates:
                 odds = max(odds, embedder_odds)
             scores = shares * _relevance(odds, signals) * _connection(signals)
             _put_clear_match_first(scores, signals)
+            _keep_the_best(scores, signals)
             put_corrections_first(scores, rows, index, signals)
             found.append(Ranked(rows, scores, index.columns(rows), index.text, index.voices))
     return Candidates(query.text, tuple(found))
@@ -97,7 +99,7 @@ def _chance(log_odds: float) -> float:
 
 def _relevance(log_odds: float, signals: Signals) -> np.ndarray:
     """The network has seen few kinds of question, so a row that is near in meaning or words always keeps a little."""
-    near = np.maximum(np.subtract(signals.get("cosine", 0), _FAINT), 0.35 * signals["cover"])
+    near = np.maximum(np.subtract(signals.get("cosine", 0), _FAINT), 0.35 * signals["cover_of_words"])
     relevance: np.ndarray = np.maximum(_NEAR * near**2, _chance(log_odds))
     return relevance
 
@@ -108,6 +110,18 @@ def _connection(signals: Signals) -> np.ndarray:
     ties.append(signals["rough_episode"] * signals["opens_episode"])
     connection: np.ndarray = np.minimum(np.array(ties).max(axis=0) / _TIED, 1) ** 2
     return connection
+
+
+def _keep_the_best(scores: np.ndarray, signals: Signals) -> None:
+    """A missed answer costs far more than one needless passage, so doubt does not drop the best rows.
+
+    The best needs a fair share of the question's words, and the runner-up twice that.
+    """
+    cover = np.asarray(signals["cover_of_words"])
+    for place, row in enumerate((-scores).argsort()[:2].tolist(), 1):
+        if cover[row] < place * _FAIR_COVER:
+            break
+        scores[row] = max(scores[row], _ENOUGH_TO_SHOW / place)
 
 
 def _put_clear_match_first(scores: np.ndarray, signals: Signals) -> None:

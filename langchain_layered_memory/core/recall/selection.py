@@ -13,7 +13,7 @@ from .ranking import Candidates, Ranked
 from .types import Hit, Recalled, Rerank
 
 # The least share of the answer that a token must promise.
-_WORTH, _THRIFTY_WORTH = 8e-6, 4e-5
+_WORTH, _THRIFTY_WORTH = 1.2e-5, 4e-5
 _HEAD_TOKENS = 4  # about; for ordering only
 _RERANKED = 40
 _OWN_WEIGHT, _RERANKER_WEIGHT = 0.8, 0.5

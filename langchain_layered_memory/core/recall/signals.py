@@ -117,6 +117,7 @@ def _keywords(
         "soft_early": _relative(soft @ matches.early),
         "soft_focus": _relative(soft @ matches.focus),
         "cover": cover,
+        "cover_of_words": cover * total / (weight @ matches.is_word + _TINY),
         "cover_focus": has @ matches.focus / (matches.focus.sum() + _TINY),
         "terms_found": np.log1p(found),
         "precision": np.sqrt(found / (columns[TERMS] + 2)),

@@ -68,6 +68,10 @@ def terms(text: str) -> list[str]:
     return [*chain.from_iterable(map(terms_of_word, words)), *characters]
 
 
+def is_pair(term: str) -> bool:
+    return len(term) == 2 and _UNSPACED.match(term) is not None
+
+
 def leading_terms(text: str, count: int) -> list[str]:
     """About `count` terms from the start of `text`, without lone characters: a quick sketch of what it is about."""
     if text.isascii():
