@@ -75,6 +75,5 @@ def test_progress_runs_from_nothing_to_all(open_memory):
     ("language", "way"), [("en", "document"), ("en", "pasted"), ("zh", "document"), ("zh", "chapters")]
 )
 def test_details_early_in_a_long_story_reach_a_small_prompt(language, way):
-    found, largest = story.details_found(language, way)
-    # One Chinese question shares only the story's commonest words with its answer.
-    assert found >= (10 if language == "en" else 9) and largest <= story.BUDGET
+    found, largest = story.details_found(language, way, seed=1)
+    assert found == 10 and largest <= story.BUDGET

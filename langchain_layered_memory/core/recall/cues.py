@@ -15,6 +15,10 @@ _WORDS = {
         不再 更正 纠正 说错 记错 其实 推迟 取消 辞职 跳槽 变成""",
 }
 _CHANGE_PHRASES = ("no longer", " is now ", "now I ", "Now I ", "my new ", "My new ", "scratch that", "Scratch that")
+# A term of every passage that states an amount, and of every question that asks for one.
+AMOUNT = "#amount"
+STATES_AMOUNT = re.compile(r"\d|[一二两三四五六七八九][十百千万]|十[一二三四五六七八九]|hundred|thousand|million|dozen")
+ASKS_AMOUNT = re.compile(r"[Hh]ow (?:much|many)|多少")
 _DIGIT = re.compile(r"\d")
 
 

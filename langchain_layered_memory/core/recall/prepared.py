@@ -14,13 +14,13 @@ import numpy as np
 
 from ..tokens import count_tokens
 from . import static
-from .cues import cues
+from .cues import AMOUNT, STATES_AMOUNT, cues
 from .lines import body
 from .splitting import spans
 from .terms import hashed, terms_of_word, words_and_characters
 from .vectors import length, quantized
 
-FORMAT = 2
+FORMAT = 3
 PASSAGE_TOKENS = 110
 
 HEADER = struct.Struct("<III")  # passages, vectors, terms
@@ -75,6 +75,7 @@ def _prepared(text: str, size: int, overlap: int, progress: Callable[[float], ob
         previous_start, previous_end = start, end
         words, characters = words_and_characters(passage)
         terms = hashed(chain(chain.from_iterable(map(terms_of_word, words)), characters))
+        terms += hashed([AMOUNT]) if STATES_AMOUNT.search(passage) else ()
         hashes.append(struct.pack(f"<{len(terms)}I", *terms))
         vector, weight = _meaning(words, len(terms))
         vectors.append(vector)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import static
+from .cues import AMOUNT, ASKS_AMOUNT
 from .terms import hashed, terms, terms_of_word, words_and_characters
 
 _ENDS = 800  # characters read from each end of a long question
@@ -74,6 +75,8 @@ def read(text: str, recent: tuple[str, ...] = ()) -> Question | None:
         found.update(own)
     if not found:
         return None
+    if ASKS_AMOUNT.search(text):
+        found[AMOUNT] = (1.0, 1.0, 0.5)
     weight, focus, early = np.array(list(found.values()), np.float32).T
     english = {n: spelled[term] for n, term in enumerate(found) if term in spelled}
     return Question(
