@@ -1,6 +1,6 @@
-"""Many processes on one store, with kills on the way, and the memory of one process that serves many users.
+"""Many processes on one store, with kills on the way.
 
-    python -m tests.benchmarks.load [sqlite] [postgres] [turn] [cap] [--seconds 30]
+    python -m tests.benchmarks.load [sqlite] [postgres] [--seconds 30]
 
 Any process may take any user's next turn, so most turns find their user cold or changed by another process. A turn
 is add, context, add, with an instant summarizer. The run fails if a message is lost, doubled, reordered or leaked.
@@ -20,7 +20,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
-from langchain_layered_memory import LayeredMemory, StorageOptions
+from langchain_layered_memory import LayeredMemory
 from tests.postgres import running_server
 from tests.support import all_text, assert_valid, assistant, small_talk, user
 
@@ -29,11 +29,11 @@ _MARK = re.compile(r"u(\d+)w(\d+)n(\d+)")
 _SEED_WORKER = 0
 
 
-def open_store(target, budget=1_000, **options):
+def open_store(target):
     def summarize(prompt):
         return json.dumps({"confirmed_facts": ["They talked about the market."]})
 
-    return LayeredMemory(target, max_prompt_tokens=budget, llm=summarize, **options)
+    return LayeredMemory(target, max_prompt_tokens=1_000, llm=summarize)
 
 
 def megabytes(field):
@@ -44,7 +44,7 @@ def talk(number, turns, seed):
     return small_talk(turns, "zh" if number % 2 else "en", seed)
 
 
-def take_turn(memory, number, worker, serial, acknowledge=lambda mark: None):
+def take_turn(memory, number, worker, serial, acknowledge):
     """Each message carries a mark that names its user, its writer and its place among that writer's."""
     chat = memory.session("s", str(number))
     question, answer = (message["content"] for message in talk(number, 1, serial))
@@ -135,63 +135,23 @@ def run_load(target, folder, options):
     )
 
 
-def run_turn(targets):
-    """One process and one warm session of 5,000 messages, on each database in alternation."""
-    with ExitStack() as stack:
-        memories = [stack.enter_context(open_store(target, 8_000)) for target in targets]
-        times = [[] for _ in memories]
-        for memory in memories:
-            give_history(memory, 1, 2_500)
-        for start in range(0, 500, 50):
-            for memory, own in zip(memories, times, strict=True):
-                own += [take_turn(memory, 0, 1, serial) for serial in range(start, start + 50)]
-    sqlite, postgres = (statistics.median(own) * 1e3 for own in times)
-    return f"median {sqlite:.1f} ms on SQLite and {postgres:.1f} ms on PostgreSQL ({postgres / sqlite:.1f} times)"
-
-
-def run_cap(folder, options):
-    storage = StorageOptions(cache_bytes=options.cap * 2**20)
-    with open_store(folder / "memory.db", storage=storage) as memory:
-        give_history(memory, 1, options.history)
-        take_turn(memory, 0, 1, 0)
-        before = peak = megabytes("Rss")
-        for number in range(1, options.cap_users):
-            memory.session("s", str(number)).add(talk(number, options.history, number), summarize=False)
-            take_turn(memory, number, 1, number)
-            if number % 50 == 0:
-                peak = max(peak, megabytes("Rss"))
-        counted = memory.runtime.cache.nbytes / 2**20
-    return (
-        f"{options.cap_users:,} users in turn under a cap of {options.cap} MB: "
-        f"{counted:.0f} MB counted, and the process grew by {peak - before:.0f} MB from {before:.0f} MB"
-    )
-
-
 def run(part, options):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if part == "cap":
-            result = run_cap(folder, options)
-        elif part == "turn":
-            result = run_turn([folder / "memory.db", stack.enter_context(running_server(durable=True)).url])
-        elif part == "postgres":
-            result = run_load(stack.enter_context(running_server(durable=True)).url, folder, options)
-        else:
-            result = run_load(folder / "memory.db", folder, options)
+        target = stack.enter_context(running_server(durable=True)).url if part == "postgres" else folder / "memory.db"
+        result = run_load(target, folder, options)
     print(f"{part}: {result}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parts = ["sqlite", "postgres", "turn", "cap"]
+    parts = ["sqlite", "postgres"]
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--processes", type=int, default=8)
     parser.add_argument("--users", type=int, default=2_000)
     parser.add_argument("--history", type=int, default=20, help="turns that each user has had before")
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--kill-every", type=float, default=2, help="seconds")
-    parser.add_argument("--cap", type=int, default=128, help="megabytes")
-    parser.add_argument("--cap-users", type=int, default=10_000)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(unknown)}")

@@ -152,3 +152,11 @@ def test_named_speakers_keep_their_own_facts(open_memory):
     chat.add([user("I live in Paris.", name="Ann"), user("I live in Rome.", name="Bob"), *small_talk(30)])
     head = chat.context("hi").messages[0]["content"]
     assert "- Ann: I live in Paris." in head and "- Bob: I live in Rome." in head
+
+
+def test_on_a_small_budget_rules_may_pass_the_share_and_tastes_may_not(open_memory):
+    chat = open_memory(max_prompt_tokens=500).session("s", "u")
+    rules = ["Always answer in French.", "Always cite your sources.", "Keep every answer under 50 words."]
+    chat.add([*map(user, [*rules, "I prefer window seats.", "I hate crowded trains."]), *small_talk(30)])
+    assert len(chat.facts()) == 5
+    assert [item.text for item in chat.context("Hello").report.items if item.layer == "facts" and item.tokens] == rules

@@ -44,7 +44,7 @@ class FactPool:
         def score(n: int) -> float:
             return self._score(n, relevance.get(n, 0), now)
 
-        vital = sorted((n for n, fact in enumerate(self._facts) if _is_vital(fact)), key=score, reverse=True)
+        vital = sorted((n for n, fact in enumerate(self._facts) if is_vital(fact)), key=score, reverse=True)
         before_rules = {fact.id for fact in self._fitting(vital, max_tokens // 2)}
 
         def rank(n: int) -> tuple[float, ...]:
@@ -55,7 +55,7 @@ class FactPool:
                 return (1, -score(n))
             if n in depth:
                 return (2, fact.confidence < 0.8, depth[n])
-            return (3, not _is_vital(fact), -score(n), -n)
+            return (3, not is_vital(fact), -score(n), -n)
 
         return self._fitting(sorted(range(len(self._facts)), key=rank), max_tokens)
 
@@ -110,5 +110,5 @@ def _keywords(text: str, key: str | None) -> frozenset[str]:
     return frozenset([*gist(text).words, *terms(key or "")])
 
 
-def _is_vital(fact: Fact) -> bool:
+def is_vital(fact: Fact) -> bool:
     return fact.key in ("health", "diet") or single_valued(fact.key) == "name" or gist(fact.text).vital

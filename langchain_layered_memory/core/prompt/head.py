@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..facts.choose import FactPool
+from ..facts.choose import FactPool, is_vital
 from ..facts.ended import without_ended
 from ..facts.fact import Fact
 from ..facts.ledger import Held
@@ -63,17 +63,22 @@ def pinned_of(window: Window, in_force: Sequence[Held], settings: Settings) -> F
 
 
 def facts_of(
-    window: Window, facts: list[Fact], max_tokens: int, topic: str, now: datetime, settings: Settings
+    window: Window, facts: list[Fact], share: int, max_tokens: int, topic: str, now: datetime, settings: Settings
 ) -> FactBlock:
-    """Chosen by their bearing on `topic` at `now`, both of which stay the same between compactions."""
+    """Chosen by their bearing on `topic` at `now`, both of which stay the same between compactions.
+
+    Only rules and vital facts may take them past `share`, up to `max_tokens`.
+    """
     ids = [(fact.id, fact.text) for fact in facts]
     return window.memo(
-        "facts", (ids, max_tokens, topic), lambda: _choose(window, facts, max_tokens, topic, now, settings)
+        "facts",
+        (ids, share, max_tokens, topic),
+        lambda: _choose(window, facts, share, max_tokens, topic, now, settings),
     )
 
 
 def _choose(
-    window: Window, facts: list[Fact], max_tokens: int, topic: str, now: datetime, settings: Settings
+    window: Window, facts: list[Fact], share: int, max_tokens: int, topic: str, now: datetime, settings: Settings
 ) -> FactBlock:
     if not facts:
         return FactBlock()
@@ -85,8 +90,12 @@ def _choose(
         return known[fact.id]
 
     one_day = len({fact.time.date() for fact in facts}) == 1
-    pool = FactPool(facts, cost if one_day else lambda fact: cost(fact) + _DATE_TOKENS)
-    room = max_tokens - settings.count_fixed(frames.FACTS.empty) - one_day * _DATE_TOKENS
+    date_each = 0 if one_day else _DATE_TOKENS
+    pool = FactPool(facts, lambda fact: cost(fact) + date_each)
+    framing = settings.count_fixed(frames.FACTS.empty) + _DATE_TOKENS - date_each
+    needed = framing + sum(cost(fact) + date_each for fact in facts if fact.kind == "rule" or is_vital(fact))
+    max_tokens = min(max_tokens, max(share, needed))
+    room = max_tokens - framing
     while True:
         shown = pool.choose(room, topic, now) if room > 0 else []
         block = framed(frames.FACTS, fact_lines(shown, settings), settings)

@@ -30,6 +30,8 @@ import json, sys
 from langchain_layered_memory import LayeredMemory, StorageOptions
 texts = json.load(sys.stdin)
 with LayeredMemory(sys.argv[1], storage=StorageOptions(cache_bytes=int(sys.argv[2]))) as memory:
+    memory.session("first").add_document("Something to search, so that the models are loaded.", source="note")
+    memory.session("first").recall("something")
     for n in range(10_001):
         chat = memory.session("s", f"user {{n}}")
         said = [texts[(7 * n + k) % len(texts)] for k in range(6)]
