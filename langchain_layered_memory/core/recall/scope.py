@@ -57,5 +57,6 @@ def days_after_asked(query: Query, index: Index) -> np.ndarray | None:
         period = bounds[:, 0].searchsorted(day, "right") - 1
         after = np.where(period < 0, NEAR_DAYS, day - np.maximum.accumulate(bounds[:, 1])[period])
         if after.min() < NEAR_DAYS:
-            return np.minimum(np.maximum(after, 0), NEAR_DAYS).repeat(runs[1:] - runs[:-1])
+            by_row: np.ndarray = np.minimum(np.maximum(after, 0), NEAR_DAYS).repeat(runs[1:] - runs[:-1])
+            return by_row
     return None
