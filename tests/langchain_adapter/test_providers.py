@@ -70,7 +70,7 @@ async def test_an_agent_completes_a_long_chat_with_tools(memory, client, streami
     if client is openai_model:
         validator = MistralRequestValidatorV3(ValidationMode.serving)
         for request in server.requests:
-            validator.validate_messages(ChatCompletionRequest.from_openai(request["messages"]).messages, False)
+            validator.validate_request(ChatCompletionRequest.from_openai(request["messages"], model="test"))
 
 
 @pytest.mark.parametrize("client", [openai_model, claude])
