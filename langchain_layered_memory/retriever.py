@@ -59,7 +59,7 @@ class LayeredMemoryRetriever(BaseRetriever):
                 hit.text,
                 metadata={"kind": hit.kind, "source": hit.source, "time": hit.time.isoformat(), "score": hit.score},
             )
-            for hit in sorted(hits, key=lambda hit: -hit.score)[:k]
+            for hit in hits[:k]
         ]
 
     async def _aget_relevant_documents(

@@ -1,9 +1,10 @@
-"""Whatever a LangChain message holds, as values that the store takes. An odd artifact must never fail a turn."""
+"""Whatever a framework's message holds, as values that the store takes. An odd artifact must never fail a turn."""
 
 import dataclasses
 from collections.abc import Mapping
 from datetime import datetime
 from enum import Enum
+from io import IOBase
 from typing import Any
 
 import numpy as np
@@ -34,4 +35,10 @@ def storable(value: Any, within: tuple[int, ...] = ()) -> Any:
         return {field.name: storable(getattr(value, field.name), within) for field in dataclasses.fields(value)}
     if isinstance(value, (np.ndarray, np.generic)):  # The text of an array is abridged.
         return storable(value.tolist(), within)
+    if isinstance(value, IOBase) and not value.closed and value.seekable() and value.readable():
+        position = value.tell()
+        value.seek(0)
+        read = value.read()
+        value.seek(position)
+        return read
     return value if isinstance(value, (int, float)) else str(value)

@@ -4,21 +4,13 @@
 `restoring` would build from `data`, so a plain message has none and no text or image is stored twice.
 """
 
-import dataclasses
-from collections.abc import Mapping
-from datetime import datetime
-from enum import Enum
-from io import IOBase
-from typing import Any
-
 from llama_index.core.base.llms.types import ChatMessage, TextBlock
-from pydantic import BaseModel
 
 from langchain_layered_memory.core import content
-from langchain_layered_memory.core.codec import MAX_NESTING
 from langchain_layered_memory.core.content import Data
 from langchain_layered_memory.core.errors import InvalidInputError
 from langchain_layered_memory.core.messages import ROLES, Message
+from langchain_layered_memory.storable import storable
 
 from . import blocks
 
@@ -44,13 +36,13 @@ def plain_text(message: ChatMessage) -> tuple[str, str] | None:
 
 def to_core(message: ChatMessage) -> Message:
     plain = plain_text(message)
-    role = _plain(message.role)
+    role = storable(message.role)
     if plain:
         return Message({"role": role, "content": plain[1]})
-    kwargs = _plain(message.additional_kwargs)
+    kwargs = storable(message.additional_kwargs)
     kwargs.pop("images", None)  # ChatMessage has made blocks of these, and would do so again.
     stored = kwargs.pop(STORED_CONTENT, None)
-    fields = [_plain(block) for block in message.blocks]
+    fields = [storable(block) for block in message.blocks]
     sent = [blocks.to_openai(block) for block in fields]
     data = _data(_ROLES.get(role, role), [piece for pieces in sent for piece in pieces], kwargs)
     if stored and _is_unedited(message, data | {"content": stored}):
@@ -148,30 +140,3 @@ def _difference(block: Data, built: Data) -> Data:
 def _usage(kwargs: Data) -> Data | None:
     usage = kwargs.get("usage") or kwargs.get("usage_metadata")
     return usage if isinstance(usage, dict) else {key: kwargs[key] for key in _TOKEN_COUNTS if key in kwargs} or None
-
-
-def _plain(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """A storable copy of anything. An SDK's object becomes a dict of its fields, and an unknown one its text."""
-    if isinstance(value, Enum):
-        return _plain(value.value, within)
-    if value is None or isinstance(value, (str, int, float, bytes, datetime)):
-        return value
-    if id(value) in within or len(within) > MAX_NESTING // 2:
-        return None
-    within = (*within, id(value))
-    if isinstance(value, BaseModel):
-        value = dict(value)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {key if isinstance(key, int) else str(key): _plain(item, within) for key, item in value.items()}
-    if isinstance(value, (list, tuple, set, frozenset)):
-        items = [_plain(item, within) for item in value]
-        return tuple(items) if isinstance(value, tuple) else items
-    if isinstance(value, IOBase) and not value.closed and value.seekable() and value.readable():
-        position = value.tell()
-        value.seek(0)
-        read = value.read()
-        value.seek(position)
-        return read
-    return str(value)

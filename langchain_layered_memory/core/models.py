@@ -26,11 +26,11 @@ class ModelTimeout(ModelFailure):
 
 def completion_function(llm: Any) -> Callable[[str], str]:
     if hasattr(llm, "invoke"):
-        return lambda prompt: _text(llm.invoke(prompt))
+        return lambda prompt: reply_text(llm.invoke(prompt))
     if hasattr(llm, "complete"):
-        return lambda prompt: _text(llm.complete(prompt))
+        return lambda prompt: reply_text(llm.complete(prompt))
     _check_callable(llm, "llm must be a LangChain model, a LlamaIndex LLM or a function from str to str")
-    return lambda prompt: _text(llm(prompt))
+    return lambda prompt: reply_text(llm(prompt))
 
 
 def embedding_functions(embeddings: Any) -> tuple[Callable[[list[str]], Any], Callable[[str], Any]]:
@@ -84,5 +84,5 @@ def _check_callable(model: Any, expected: str) -> None:
         raise InvalidInputError(f"{expected}, not {type(model).__name__}.")
 
 
-def _text(reply: Any) -> str:
+def reply_text(reply: Any) -> str:
     return str(getattr(reply, "text", reply) or "")

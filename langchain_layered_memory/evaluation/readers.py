@@ -7,6 +7,7 @@ from typing import Any
 from ..core.content import Data
 from ..core.errors import InvalidInputError
 from ..core.messages import Message
+from ..core.models import reply_text
 
 Reader = Callable[[list[Data]], str]
 
@@ -15,18 +16,16 @@ def reader_function(reader: Any) -> Reader:
     if hasattr(reader, "invoke"):
         from ..conversion import from_core
 
-        return lambda messages: _text(reader.invoke([from_core(Message(data)) for data in messages]))
+        return lambda messages: reply_text(reader.invoke([from_core(Message(data)) for data in messages]))
     if hasattr(reader, "chat") and callable(reader.chat):
         from llamaindex_adapter.restoring import from_message
 
-        return lambda messages: _text(reader.chat([from_message(Message(data)) for data in messages]).message.content)
+        return lambda messages: reply_text(
+            reader.chat([from_message(Message(data)) for data in messages]).message.content
+        )
     if not callable(reader) or iscoroutinefunction(reader):
         raise InvalidInputError(
             "reader must be a LangChain model, a LlamaIndex LLM or a plain function from messages to text, "
             f"not {type(reader).__name__}."
         )
-    return lambda messages: _text(reader(messages))
-
-
-def _text(reply: Any) -> str:
-    return str(getattr(reply, "text", reply) or "")
+    return lambda messages: reply_text(reader(messages))
