@@ -14,10 +14,17 @@ from .privacy import reads_like_injection
 from .recall import Candidates, Hit, Query, Recalled, rank, select
 from .runtime import Address, Runtime
 from .state.owner import APPLICATION, Stamp
+from .state.records import Record
 
 logger = logging.getLogger("langchain_layered_memory")
 
 _RERANK_SECONDS = 30.0
+_RECENT_MESSAGES = 4
+
+
+def recent_texts(records: Sequence[Record]) -> tuple[str, ...]:
+    """What a follow-up question may lean on."""
+    return tuple(record.message.text for record in records[-_RECENT_MESSAGES:])
 
 
 class Search:

@@ -16,15 +16,13 @@ from .prompt.context import Context
 from .prompt.request import Request
 from .recall import Query, Recalled
 from .runtime import Address, Runtime
-from .search import Search
+from .search import Search, recent_texts
 from .settings import BudgetChoice
 from .state.audience import WHOLE_SESSION, Lens
 from .state.cache import OwnerGone
 from .state.owner import APPLICATION, owner_name
 from .state.records import now
 from .threads import in_thread
-
-_RECENT_MESSAGES = 4
 
 
 class Session:
@@ -89,7 +87,7 @@ class Session:
         stamps = self._runtime.cache.stamps(address.owner)
         with self._runtime.cache.reading(address.owner, stamps[0]) as access:
             window = access.window(address.session, address.lens)
-            session, recent = window.id, tuple(record.message.text for record in window.records[-_RECENT_MESSAGES:])
+            session, recent = window.id, recent_texts(window.records)
             search = Search(self._runtime, address, stamps, access.owner.ledger.ended(address.session))
         return search.select(search.rank(Query(query, session, now().timestamp(), recent)), max_tokens, thrifty=False)
 

@@ -163,8 +163,7 @@ def append(runtime: Runtime, writer: Writer, address: Address, drafts: Sequence[
         answered = window.plan
         if reply.reasons:
             before = [record for record in (*window.records, *records) if record.position < reply.position]
-            since = served.stored + len(served.pending)
-            reply.seal = seal_after(served, (record for record in before if record.position >= since))
+            reply.seal = seal_after(served, (record for record in before if record.position >= served.end))
         if usage.is_wanted(runtime.on_usage):
             written.usage = _usage_of(window, address, served, reply)
         window.served = None
@@ -219,8 +218,9 @@ def _place(records: Sequence[Record], window: Window) -> list[str]:
 
 def _reply_to(served: Served, records: Sequence[Record]) -> Record | None:
     """The model's answer to the last prompt, if it is among the records."""
-    since = served.stored + len(served.pending)
-    return next((record for record in records if record.position >= since and record.message.role == "assistant"), None)
+    return next(
+        (record for record in records if record.position >= served.end and record.message.role == "assistant"), None
+    )
 
 
 def entry_row(writer: Writer, window: Window, each: Draft, label: str) -> tuple[Entry, dict[str, Any]]:

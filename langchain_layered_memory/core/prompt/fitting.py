@@ -152,7 +152,7 @@ class Fitter:
 
         facts = self._window.memo("facts out of sight", (in_force, plan.start, body.not_whole), out_of_sight)
         since = scene.past[0].time if scene.past else scene.now
-        share = int(self._shares.budget.facts * self._shares.allowed) - scene.pinned.tokens
+        share = int(self._shares.facts_share) - scene.pinned.tokens
         return facts_of(self._window, facts, share, max_tokens, plan.summary.text, since, self._settings)
 
     def _question_cap(self, tokens: int) -> int:

@@ -3,14 +3,13 @@
 from ..counting import MESSAGE_FRAMING
 from ..facts.fact import Fact
 from ..recall import Query, Recalled
-from ..search import Search
+from ..search import Search, recent_texts
 from . import frames
 from .head import fact_lines
 from .plan import Layout, RecallBlock
 from .scene import Scene
 from .sequence import SEAM_TOKENS
 
-_RECENT_MESSAGES = 4
 _FACTS_SHARE = 0.2
 # An engine or an agent adds text of its own that memory is not shown, so recall stops short of the budget.
 _UNSEEN_SHARE = 0.1
@@ -48,7 +47,7 @@ def recall_for(scene: Scene, layout: Layout, search: Search) -> RecallBlock:
     found = Recalled()
     clipped = frozenset(position for position in layout.body.not_whole if position < scene.turn_position)
     if left >= _LEAST_WORTHWHILE and (plan.start or clipped or other_sessions or documents):
-        recent = tuple(record.message.text for record in scene.past[-_RECENT_MESSAGES:])
+        recent = recent_texts(scene.past)
         query = Query(scene.question_text, window.id, scene.now.timestamp(), recent, plan.start, clipped)
         found = search.select(
             search.rank(query),

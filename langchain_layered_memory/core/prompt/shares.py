@@ -28,9 +28,13 @@ class Shares:
         return int(share * max(0, self.room - self.room % step))
 
     @property
+    def facts_share(self) -> float:
+        return self.budget.facts * self.allowed
+
+    @property
     def facts(self) -> int:
         """A small budget's share would not hold a handful of rules, which matter more than anything they displace."""
-        share = self.budget.facts * self.allowed
+        share = self.facts_share
         return int(max(share, min(_ROOM_FOR_A_FEW_FACTS, 2.5 * share, self.allowed / 3)))
 
     @property

@@ -48,6 +48,11 @@ class Served:
     pending: tuple[Message, ...]
     totals: Callable[[], "Totals"]
 
+    @property
+    def end(self) -> int:
+        """The position of the first message that comes after it."""
+        return self.stored + len(self.pending)
+
 
 class Window:
     def __init__(self, session: str, lens: Lens) -> None:
