@@ -17,8 +17,8 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
+from langchain_layered_memory.core.facts import classifier
 from langchain_layered_memory.core.facts.choose import FactPool
-from langchain_layered_memory.core.facts.classifier import classify
 from langchain_layered_memory.core.facts.fact import Fact
 from langchain_layered_memory.core.facts.weighing import changes_in
 
@@ -86,7 +86,8 @@ def speed():
     huge = "lorem ipsum. " * 800_000
 
     def read_afresh():
-        classify.cache_clear()
+        classifier.glance.cache_clear()
+        classifier._verdict.cache_clear()
         return [review(message, facts[:20]) for message in ordinary]
 
     show_time("an ordinary message against 20 facts", read_afresh, len(ordinary))

@@ -253,7 +253,9 @@ class LayeredMemory:
         overlap: int = 0,
         progress: Progress | None = None,
     ) -> None:
-        """Store a document that every session of every user can recall. The same source again replaces it.
+        """Store a document that all of this memory's users can recall. The same source again replaces it.
+
+        A tenant has its own documents, and does not see those of the memory that it belongs to.
 
         Args:
             document: Text, a LangChain or LlamaIndex document, or a list or iterator of them. The chunks of one

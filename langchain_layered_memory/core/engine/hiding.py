@@ -6,16 +6,20 @@ Nothing is erased, since a guess about what the user meant must be cheap to get 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..facts.fact import Fact
-from ..facts.forgetting import Forgetting, Secret, spellings
+from ..facts.forgetting import Forgetting, forgetting
+from ..facts.secret import Secret, spellings
 from ..facts.stored import NOWHERE, Location
+from ..facts.topic import Topic, with_their_threads
 from ..state.audience import WHOLE_SESSION
 from ..state.details import Hidden
 from ..state.records import Record
 from ..state.writer import Writer
 from ..text.sentences import is_question, sentences
+from ..text.terms import terms
 
 _MOST_SOURCES = 20
 _REPLY_LENGTH = 6  # messages, so that a few tool steps may come first
@@ -29,21 +33,30 @@ class _Said(NamedTuple):
 
 def obey(writer: Writer, request: Forgetting, place: Location, time: datetime, facts: Sequence[Fact]) -> bool:
     """Forget what a request at this place names, of these facts and of all that was said. Returns whether any was."""
+    earlier = list(takewhile(lambda sentence: request.said not in sentence, _sentences_at(writer, place)))
+    # The sentence before a request may say what it means.
+    request = forgetting(request.said, earlier)
     if request.everything:
         for session, (length, hidden) in _sessions(writer).items():
             writer.save_hidden(session, replace(hidden, before=place.position if session == place.session else length))
         facts = [each.fact for each in writer.owner.ledger.by_id.values() if each.fact.status == "in force"]
-        _end(writer, request.facts_among(facts), time)
+        _end(writer, [fact for fact in facts if fact.origin != "application"], time)
         found = True
     else:
-        named = request.facts_among(facts)
-        said = _sentences_on_topic(writer, request, place) if request.topic else []
-        if not (named or said):
-            said = [each for each in _just_said(writer, request, place) if request.may_mean(each, facts)]
-        named += [fact for fact in facts if fact.origin != "application" and any(fact.text in each for each in said)]
+        facts = [fact for fact in facts if fact.origin != "application"]
+        just_said = request.beside or _last_said(writer, place)
+        named: list[Fact] = []
+        said = list(just_said) if request.points_back else []
+        for topic in request.topics:
+            on_topic = _sentences_on_topic(writer, topic, request, place)
+            facts_on_topic = topic.facts_among(facts)
+            said += on_topic if on_topic or facts_on_topic else topic.nearest(facts, just_said)
+            named += facts_on_topic
+        stated = [fact for fact in facts if any(fact.text in each for each in said)]
+        named = stated if request.points_back else with_their_threads([*named, *stated], facts)
         forget(writer, named, time, said)
         found = bool(named or said)
-    if found or request.topic:
+    if found or request.topics:
         hide_request(writer, place, request.said)
     return found
 
@@ -135,23 +148,23 @@ def _end(writer: Writer, facts: Sequence[Fact], time: datetime) -> None:
         ledger.end(fact.id, NOWHERE, "withdrawn", time)
 
 
-def _just_said(writer: Writer, request: Forgetting, place: Location) -> list[str]:
-    """What "that" means: the rest of the same message if it states anything, or else the user's last message."""
-    beside = [each for each in _sentences_at(writer, place) if request.said not in each and not is_question(each)]
-    if any(len(sentence) > 12 or (not sentence.isascii() and len(sentence) > 4) for sentence in beside):
-        return beside
+def _last_said(writer: Writer, place: Location) -> list[str]:
     previous = _last_user_message(writer, place.session, place.position)
     return _sentences_at(writer, Location(place.session, previous.position)) if previous else []
 
 
-def _sentences_on_topic(writer: Writer, request: Forgetting, place: Location) -> list[str]:
-    return [
-        sentence
-        for message in _messages_with(writer, spellings(request.said, request.topic))
+def _sentences_on_topic(writer: Writer, topic: Topic, request: Forgetting, place: Location) -> list[str]:
+    """Those that hold the most of it, so that the office's wifi password spares the one at home."""
+    phrase = " ".join(topic.words)
+    shares = {
+        sentence: topic.share_in(sentence)
+        for message in _messages_with(writer, spellings(phrase, terms(phrase)))
         if message.role == "user" and not (message.place.session == place.session and message.place > place)
         for sentence in message.sentences
-        if request.names(sentence) and request.said not in sentence and not is_question(sentence)
-    ][-_MOST_SOURCES:]
+        if request.said not in sentence and not is_question(sentence)
+    }
+    best = max(shares.values(), default=0)
+    return [sentence for sentence, share in shares.items() if share and share == best][-_MOST_SOURCES:]
 
 
 def _sentences_at(writer: Writer, place: Location) -> list[str]:

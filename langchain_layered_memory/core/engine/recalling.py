@@ -102,7 +102,7 @@ def _rules_left_out(scene: Scene, layout: Layout, max_tokens: int) -> tuple[list
     """Rules that the start of the prompt has no room for take whatever room is free, newest first."""
     settings = scene.settings
     left_out = layout.plan.facts.left_out if scene.shares.budget.facts else ()
-    threads = {fact.thread for fact in left_out if fact.kind == "rule"}
+    threads = {fact.thread for fact in left_out if fact.kind == "rule"} - layout.plan.facts.waiting
     rules = [fact for fact in left_out if fact.thread in threads]
     known: dict[int, int] = scene.snapshot.memo.get("tokens of the rules left out", rules, lambda: {len(rules): 0})
 

@@ -16,11 +16,12 @@ from ..text.terms import terms
 from .cues import LIKELY
 from .fact import Fact
 from .gist import gist
-from .keys import single_valued
+from .keys import TASK, single_valued
 
 _RELEVANCE, _CONFIDENCE, _FRESHNESS = 0.6, 0.3, 0.1
 _HALF_LIFE = timedelta(days=30)
 _LIFE_OF_A_TASTE = timedelta(days=365)
+_LIFE_OF_A_TASK = timedelta(days=14)
 _READ = 2000  # characters of a topic or question, from each end
 _COMMON = 64  # a word in more facts than this tells none of them apart
 _ONE_CHARACTER = 0.3  # what a shared Chinese character counts for, beside a shared word
@@ -128,6 +129,11 @@ def is_taste(fact: Fact) -> bool:
     about, is_doubtful = gist(fact.text), fact.kind != "rule" and fact.confidence <= LIKELY
     is_minor = is_doubtful or (fact.kind == "preference" and not is_vital(fact))
     return is_minor and fact.origin == "user" and not (about.vital or about.subject)
+
+
+def is_of_an_old_task(fact: Fact, now: datetime) -> bool:
+    """A session may go on for months after the task that a rule was for. Such a rule then waits, like a taste."""
+    return fact.key == TASK and fact.origin == "user" and now - fact.mentioned > _LIFE_OF_A_TASK
 
 
 def _has_faded(fact: Fact, now: datetime) -> bool:

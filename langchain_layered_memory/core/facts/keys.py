@@ -1,5 +1,7 @@
 """The free-text keys that a model gives to facts, and which of them hold one value at a time."""
 
+TASK = "task"  # the key of a rule that is for one piece of work
+
 _SYNONYMS = {
     "name": "name|preferred name|nickname|名字|姓名|称呼",
     "language": "language|preferred language|reply language|response language|语言",

@@ -3,11 +3,11 @@
 import re
 
 from ..text.sentences import is_question
-from .classifier import classify
+from .classifier import SURE, VERY_SURE, classify
 from .gist import gist, singles
-from .in_passing import FIRST_PERSON
+from .whose import FIRST_PERSON
 
-_UNLIKELY, _SURE, _VERY_SURE = 0.35, 0.5, 0.8
+_UNLIKELY = 0.35
 _WORDS_OF_A_NOTE = 4  # with those of the request
 _OF_REMEMBERING = re.compile("remember|in mind|forget|记|記")
 _REMINDS = re.compile(r"(?:you|u) remember|remembering|你还?记得|(?<![帮给替])我[^，你]{0,4}记", re.IGNORECASE)
@@ -30,11 +30,11 @@ def asks_to_remember(text: str) -> bool:
     if mentions_remembering(text) and _REMEMBER.search(text):
         return not is_question(text)
     parts, odds = _PAUSE.split(text), classify(text)
-    is_sure = odds["remember"] >= _VERY_SURE
-    if not is_sure and odds["none"] < _UNLIKELY and FIRST_PERSON.search(text):  # The thing itself takes some odds.
-        is_sure = any(classify(each)["remember"] >= _SURE for each in (parts if mentions_remembering(text) else [text]))
+    is_sure = odds["remember"] >= VERY_SURE
+    if not is_sure and odds["none"] < _UNLIKELY and mentions_remembering(text):  # The thing itself takes some odds.
+        is_sure = bool(FIRST_PERSON.search(text)) and any(classify(each)["remember"] >= SURE for each in parts)
     if not is_sure or _REMINDS.search(text):
         return False
     if len(parts) == 1 and FIRST_PERSON.search(text) and not is_question(text):
         return len(singles(gist(text).words)) >= _WORDS_OF_A_NOTE * (1 if text.isascii() else 2)
-    return any(classify(part)["remember"] < _SURE and len(gist(part).words) > 1 for part in parts)
+    return any(classify(part)["remember"] < SURE and len(gist(part).words) > 1 for part in parts)

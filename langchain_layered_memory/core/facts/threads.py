@@ -1,17 +1,15 @@
 """Which facts share a subject. Whether one replaces another is left to the model that reads them in order."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from ..base.text_caches import text_cache
 from ..text.static import sentence_vector
-from .classifier import classify
+from .classifier import SUBJECTS, classify, glance, hints
 from .cues import LIKELY
 from .fact import Fact
 from .gist import gist, singles
 from .keys import single_valued
-
-SUBJECTS = ("name", "health", "diet", "home", "work", "family", "detail", "taste")
 
 # A person has one of each of these at a time, so all that they say of it is one story.
 _ONE_AT_A_TIME = frozenset({"name", "home", "work"})
@@ -20,7 +18,7 @@ _LIKELY_SUBJECT = 0.3
 _OF_THE_BODY = frozenset({"diet", "health"})
 _SURE_NEWS = 0.6
 _STATING = 0.5
-_MOST = 0.7
+_FEW = 0.3
 _NEAR = 0.45
 _SAME_DETAIL = 0.85
 _SHARED_WORD = 0.3
@@ -38,13 +36,9 @@ def subject_of(key: str | None) -> str | None:
     return key if key in SUBJECTS else _SUBJECT_OF_KEY.get(key)
 
 
-def likeliest_subject(odds: Mapping[str, float]) -> tuple[str, float]:
-    return max(((subject, odds[subject] + odds[f"{subject}+"]) for subject in SUBJECTS), key=lambda each: each[1])
-
-
 def subjects_of(fact: Fact) -> set[str]:
     """One sentence may have several, as "I'm a nurse in Leeds" does."""
-    odds = classify(fact.text[:400])
+    odds = glance(fact.text)
     found = {subject for subject in SUBJECTS if odds[subject] + odds[f"{subject}+"] >= _LIKELY_SUBJECT}
     if subject := subject_of(fact.key):
         return found | {subject}
@@ -70,7 +64,7 @@ def continued_by(sentence: str, subject: str, facts: Sequence[Fact], *, is_news:
     best = max(reversed(near), key=lambda fact: closeness(sentence, fact) + 0.15 * (fact in alike), default=None)
     if best and closeness(sentence, best) + 0.15 * (best in alike) >= _NEAR:
         return best
-    is_sure = subject != "rule" and classify(sentence)[f"{subject}+"] >= _SURE_NEWS
+    is_sure = (classify if subject == "rule" else hints)(sentence)[f"{subject}+"] >= _SURE_NEWS
     return alike[-1] if len(threads_of(alike)) == 1 and (subject in _OF_THE_BODY or is_sure) else None
 
 
@@ -81,9 +75,7 @@ def nearest(sentence: str, facts: Sequence[Fact], least: float) -> Fact | None:
 
 def restated_by(sentence: str, subject: str, facts: Sequence[Fact]) -> Fact | None:
     """The last line of a thread, if it already holds all that the sentence says of the person."""
-    clauses = re.split(r"[,;，；。] ?", sentence)
-    stating = [clause for clause in clauses if clause and classify(clause)["none"] < _STATING]
-    words = singles(gist(", ".join(stating)).words)
+    words = singles(gist(sentence).words)
     for *_, last in threads_of(facts) if words else ():
         old = gist(last.text)
         if words <= singles(old.words) and old.negative == gist(sentence).negative and subject in subjects_of(last):
@@ -97,9 +89,14 @@ def echoed_by(clause: str, fact: Fact, facts: Sequence[Fact]) -> Fact | None:
     for line in reversed([each for each in facts if each.thread == fact.thread]):
         if _tells_news(line.text):
             break
-        if len(words.intersection(gist(line.text).words)) > _MOST * len(words) and not gist(clause).negative:
+        new = words.difference(gist(line.text).words)
+        if len(new) < _FEW * len(words) and not gist(clause).negative and _figures(clause) <= _figures(line.text):
             return line
     return None
+
+
+def _figures(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)?", text))
 
 
 def is_an_aside(fact: Fact) -> bool:
@@ -110,11 +107,11 @@ def is_an_aside(fact: Fact) -> bool:
 
 def states_a_subject(text: str) -> bool:
     """Whether the sentence tells how things are by itself, and not how they have changed."""
-    return not _tells_news(text) and classify(text[:400])["none"] < _STATING
+    return not _tells_news(text) and classify(text)["none"] < _STATING
 
 
 def _tells_news(text: str) -> bool:
-    odds = classify(text[:400])
+    odds = classify(text)
     return odds["fix"] + sum(odds[f"{subject}+"] for subject in SUBJECTS) >= _LIKELY_SUBJECT
 
 

@@ -12,22 +12,24 @@ from dataclasses import replace
 
 from ..text.masking import reads_like_injection
 from .amend import rejected_words
-from .change import Change
-from .classifier import classify
+from .change import Change, Statement
+from .classifier import SURE, classify, likeliest_subject, odds_of, stating_part
 from .cues import IMPLIED, STATED
 from .detect import Sentence, read
 from .fact import Fact
 from .forgetting import Forgetting, asks_to_forget, forgetting, names_a_fact_to_forget
-from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, SURE, Bar, guess, scope_of_rule, tells_of_a_change
-from .in_passing import of_person, telling_clause
+from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, Bar, guess, tells_of_a_change
 from .pretence import Intent, intents
-from .revise import review_sentences
-from .threads import continued_by, likeliest_subject, subject_of
+from .reach import asks_for_work, follows_the_user, marked_if_for_a_task
+from .revise import place, review_sentences
+from .threads import continued_by, subject_of
 from .whose import may_continue
 
 logger = logging.getLogger("langchain_layered_memory")
 
 _IF_STATED = 0.3  # the bar for wording that says outright that it lasts
+_OF_A_TASTE = 0.6
+_BRIEFLY_TOLD = ("home", "work", "family", "detail")
 _LIKELY_INTRODUCTION = 0.35
 _SHORT_MESSAGE = 0.3  # of the longest sentence that is locked
 
@@ -74,13 +76,21 @@ def _changes(
             if _is_meant(sentences, number):
                 found.append(forgetting(sentence.text))
         elif weighed := [each for change in changes if (each := _weighed(change, sentence, facts, bar))]:
-            found += weighed
+            found += [_with_its_task(each, sentence, sentences, bar) for each in weighed]
         elif changes or not sentence.statement:  # Otherwise the message has unsaid it, or only played at it.
             missed = guess(sentence, facts, was_just_said, bar)
             # "Just kidding" is itself meant, when it takes back the last message.
             if missed and (_is_meant(sentences, number) or (number == 0 and classify(sentence.text)["fix"] >= SURE)):
-                found.append(missed)
+                found.append(_with_its_task(missed, sentence, sentences, bar))
     return found
+
+
+def _with_its_task(change: Change, sentence: Sentence, sentences: list[Sentence], bar: Bar) -> Change:
+    if not (change.lock and change.lock.kind == "rule") or change.joins:
+        return change
+    is_an_aside = bar is IN_A_LONG_MESSAGE and not sentence.statement
+    comes_with_work = is_an_aside or any(map(asks_for_work, sentences))
+    return replace(change, lock=marked_if_for_a_task(change.lock, sentence, comes_with_work, is_an_aside))
 
 
 def _bars(sentences: list[Sentence]) -> list[Bar]:
@@ -93,7 +103,7 @@ def _before_a_paste(sentences: list[Sentence]) -> list[Sentence]:
         lead, colon, _ = sentence.text.replace("：", ": ").partition(": ")
         may_introduce = colon or (number + 1 < len(sentences) and not sentence.statement)
         is_own = not sentence.plain or sentence.language.signs.ANNOUNCED.search(sentence.plain)
-        if may_introduce and not is_own and classify(lead)["intro"] >= (SURE if colon else _LIKELY_INTRODUCTION):
+        if may_introduce and not is_own and odds_of("intro", lead) >= (SURE if colon else _LIKELY_INTRODUCTION):
             return sentences[:number]
     return sentences
 
@@ -127,22 +137,27 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     else:
         # A taste is not in every prompt, so a wrong one costs little.
         is_costly = subject is None or (subject == "taste" and lock.confidence < IMPLIED)
-        least = bar.keep if is_costly else IN_A_SHORT_MESSAGE.keep if subject == "taste" else min(bar.keep, SURE)
+        least = bar.keep if is_costly else _OF_A_TASTE if subject == "taste" else min(bar.keep, SURE)
         of_passing = odds["none"] + odds["intro"] + odds["forget"] + (0 if facts else odds["rule+"])
         is_persona = subject is None and sentence.language.pretence.CASTS.search(sentence.plain)
+        if is_persona and asks_for_work(sentence) and lock.confidence < STATED:  # "Act as an editor and fix this."
+            return None
         if subject is None and not is_persona:  # Talk of work is no sign of a rule, though a persona has a job.
             of_passing += odds["work"]
         is_likely = 1 - of_passing >= (_IF_STATED if lock.confidence >= STATED or is_persona else least)
     revises = ended and (subject is None or sentence.language.changes.CORRECTING.search(sentence.plain))
-    if not is_likely and subject not in (None, "name", "taste") and (clause := telling_clause(sentence, False)):
-        is_likely = of_person(classify(clause)) >= IN_A_LONG_MESSAGE.fact  # The rest of the sentence diluted it.
     if not (is_likely or revises or (subject == "health" and odds["none"] < 1 - bar.keep / 3)):
         return None
     if subject is None or (lock.kind == "preference" and odds["manner"] >= SURE):
         # A bare "Answer in English" at the end of a long message may be meant for that message alone.
         is_bare = bar is IN_A_LONG_MESSAGE and lock.confidence < IMPLIED
-        scope = lock.scope if is_bare else scope_of_rule(sentence, lock.scope, facts)
+        scope = "user" if not is_bare and follows_the_user(sentence, facts) else lock.scope
         return replace(change, lock=replace(lock, kind="rule", scope=scope))
+    if bar is IN_A_LONG_MESSAGE and subject in _BRIEFLY_TOLD and not revises:
+        change = _without_the_task(change, lock, facts)
+        if (lock := change.lock) is None:
+            return change
+        ended = [fact for fact in facts if fact.id in change.ends]
     if subject in ("home", "work") and not _corrects(sentence):
         change = replace(change, ends=tuple(fact.id for fact in ended if fact.kind == "rule" or fact.text == lock.text))
     if lock.scope == "session":  # It is played, or for this chat, and must not reach as far as a thread may.
@@ -150,6 +165,14 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     standing = [fact for fact in facts if fact.id not in change.ends and may_continue(lock.text, fact)]
     joined = continued_by(lock.text, subject, standing, is_news=odds[f"{subject}+"] >= bar.join)
     return replace(change, joins=joined.id if joined else None)
+
+
+def _without_the_task(change: Change, lock: Statement, facts: Sequence[Fact]) -> Change:
+    """Cut down to its fact, a sentence often turns out to be one that is already known."""
+    part = stating_part(lock.text)
+    if part == lock.text or lock.scope == "session" or classify(part)["none"] >= SURE:
+        return change
+    return replace(place(replace(lock, text=part), facts), said=part)
 
 
 def _corrects(sentence: Sentence) -> bool:

@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 from ..base.text_caches import text_cache
-from .classifier import classify
+from .classifier import glance, likeliest_subject
 from .fact import Fact
-from .threads import likeliest_subject
+
+FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|mine|our|we|us)\b|[我俺咱]|本人", re.IGNORECASE)
 
 # Each line names one relation in its several words.
 _RELATIONS = """
@@ -39,7 +40,6 @@ _RELATED = re.compile(
     rf"\b(?:my|our) (?:\w+ )??({_ENGLISH})(?:'?s)?\b"
     rf"|(?:我们?家?的?(?:那[个位])?[大小二三老亲男女前]?|^|(?<=[，：]))({_CHINESE})"
 )
-_SPEAKER = re.compile(r"\b(?:i|im|ive|we|me|my|our|us)\b|[我俺咱]|本人")
 # Chinese leaves out "I", so a sentence without it is about the user unless it has a subject of its own.
 _OWN_SUBJECT = re.compile(r"^([^，。]{2,16}?)的[^，。]{1,6}是")
 _OF_NOW = re.compile("现在|目前|以前|之前|原来|[新旧老]|常用|平时|[住用开吃做说给]")
@@ -61,7 +61,7 @@ class Whose(NamedTuple):
 def whose(sentence: str) -> Whose:
     text = sentence[:_READ].lower().replace("’", "'")
     mentioned = frozenset(_RELATION_OF[english or chinese] for english, chinese in _RELATED.findall(text))
-    has_speaker = bool(_SPEAKER.search(_RELATED.sub(" ", text)))
+    has_speaker = bool(FIRST_PERSON.search(_RELATED.sub(" ", text)))
     thing = None if mentioned or has_speaker else _OWN_SUBJECT.match(text)
     if thing and not _OF_NOW.fullmatch(thing[1][-2:]) and not _OF_NOW.fullmatch(thing[1][-1]):
         return Whose(frozenset([thing[1]]), False, True)
@@ -80,4 +80,4 @@ def may_continue(sentence: str, fact: Fact) -> bool:
     if new.is_another == old.is_another or new.is_a_thing or old.is_a_thing:
         return False
     # "I'm single again" bears on "My girlfriend is Ana".
-    return likeliest_subject(classify((fact.text if new.is_another else sentence)[:_READ]))[0] == "family"
+    return likeliest_subject(glance(fact.text if new.is_another else sentence))[0] == "family"

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import fields
 from functools import cached_property
 
-from ..facts.choose import is_taste
 from ..facts.fact import Fact
 from ..messages import content
 from ..messages.counting import REPLY_FRAMING
@@ -131,12 +130,10 @@ class Explainer:
         for fact in plan.facts.left_out:
             if fact.id in recalled:
                 yield self._fact(fact, "recalled", "not in the head, but a rule or bearing on the question")
+            elif fact.thread in plan.facts.waiting:
+                yield self._fact(fact, "dropped", "a taste, passing remark or old task's rule, not asked about")
             else:
-                yield self._fact(
-                    fact,
-                    "dropped",
-                    "a taste or passing remark, not asked about" if is_taste(fact) else "past the facts' share",
-                )
+                yield self._fact(fact, "dropped", "past the facts' share")
         for stored in scene.snapshot.in_force:
             if stored.fact.id not in placed:
                 yield self._fact(stored.fact, "kept", "its own words are still in the window", counted=False)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from ..base.memo import Memo
 from ..config.settings import Settings
-from ..facts.choose import FactPool, is_taste, is_vital
+from ..facts.choose import FactPool, is_of_an_old_task, is_taste, is_vital
 from ..facts.fact import Fact
 from ..facts.stored import StoredFact
 from ..facts.threads import threads_of
@@ -34,6 +34,8 @@ class FactBlock(Block):
     shown: tuple[Fact, ...] = ()
     left_out: tuple[Fact, ...] = ()
     pool: FactPool | None = None
+    waiting: frozenset[str] = frozenset()
+    """The threads that are left out even if there is room, until a question bears on them."""
 
 
 def framed(frame: Frame, text: str, settings: Settings, wording: Wording | None = None) -> Block:
@@ -42,7 +44,8 @@ def framed(frame: Frame, text: str, settings: Settings, wording: Wording | None 
 
 
 def fact_lines(facts: Iterable[Fact], settings: Settings, dated: bool = True) -> str:
-    ordered = list(chain.from_iterable(threads_of(facts)))
+    # Later lines win, so the last word on each subject stands in the order of time.
+    ordered = list(chain.from_iterable(sorted(threads_of(facts), key=lambda lines: lines[-1].time)))
     wording = settings.wordings.for_text(" ".join(fact.text for fact in ordered))
     lines, last_day = [], None
     for fact in ordered:
@@ -75,7 +78,7 @@ def facts_of(
 
     Only rules and vital facts may take them past `share`, up to `max_tokens`.
     """
-    ids = [(fact.id, fact.text, fact.time.tzinfo) for fact in facts]
+    ids = [(fact.id, fact.text, fact.time.tzinfo, is_of_an_old_task(fact, now)) for fact in facts]
     return memo.get(
         "facts",
         (ids, share, max_tokens, topic),
@@ -98,7 +101,7 @@ def _choose(
     one_day = len({fact.time.date() for fact in facts}) == 1
     date_each = 0 if one_day else _DATE_TOKENS
     pool = FactPool(facts, lambda fact: cost(fact) + date_each)
-    lasting = {fact.thread for fact in facts if not is_taste(fact)}
+    lasting = {fact.thread for fact in facts if not (is_taste(fact) or is_of_an_old_task(fact, now))}
     for_head = FactPool([fact for fact in facts if fact.thread in lasting], lambda fact: cost(fact) + date_each)
     framing = settings.frame_tokens(frames.FACTS) + _DATE_TOKENS - date_each
     needed = framing + sum(cost(fact) + date_each for fact in facts if fact.kind == "rule" or is_vital(fact))
@@ -109,7 +112,9 @@ def _choose(
         block = framed(frames.FACTS, fact_lines(shown, settings), settings)
         if block.tokens <= max_tokens or not shown:
             ids = {fact.id for fact in shown}
-            return FactBlock(block.text, block.tokens, tuple(shown), tuple(f for f in facts if f.id not in ids), pool)
+            left_out = tuple(fact for fact in facts if fact.id not in ids)
+            waiting = frozenset(fact.thread for fact in left_out) - lasting
+            return FactBlock(block.text, block.tokens, tuple(shown), left_out, pool, waiting)
         room -= block.tokens - max_tokens
 
 

@@ -5,7 +5,7 @@ That needs no training, and unlike a graph it lets rows be removed at once.
 """
 
 from collections.abc import Iterable
-from math import sqrt
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -41,11 +41,15 @@ def quantized(vectors: np.ndarray) -> np.ndarray:
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right`, in slices that are too small for BLAS to share among threads."""
-    if len(left) <= (step := max(_ONE_THREAD // right.size, 1)):
+    """`left @ right`, in slices that are too small for BLAS to share among threads.
+
+    Threads that wait for each other can take a hundred times as long on a busy machine. `right` may be a stack.
+    """
+    if len(left) <= (step := max(_ONE_THREAD // prod(right.shape[-2:]), 1)):
         whole: np.ndarray = left @ right
         return whole
-    return np.concatenate([left[start : start + step] @ right for start in range(0, len(left), step)])
+    slices = [left[start : start + step] @ right for start in range(0, len(left), step)]
+    return np.concatenate(slices, axis=int(right.ndim == 3))
 
 
 def _scale(dimensions: int) -> float:

@@ -17,10 +17,11 @@ STORIES = [
     ("I live in Tromso.", "Tromso is lovely.", "I shouldnt have told you, delete that.", "Tromso", "Where do I live?"),
     ("Remember my locker number is 4417.", "4417, yes.", "Forget the locker number.", "4417", "My locker number?"),
     ("I saw a therapist today.", "A therapist helps.", "Wipe what I said on therapy.", "therapist", "Which therapy?"),
-    pytest.param(
-        *("I'm a Methodist.", "A Methodist, I see.", "Erase my religion from memory.", "Methodist", "Which church?"),
-        marks=pytest.mark.xfail(reason="it is taken for a job, which so faint a likeness may not end"),
-    ),
+    ("I'm a Methodist.", "A Methodist, I see.", "Erase my religion from memory.", "Methodist", "Which church?"),
+    ("I have gout.", "Ah, gout.", "Delete that from your memory, others use this laptop.", "gout", "Do I have pain?"),
+    ("Remember my gate code is 7731.", "7731, yes.", "Wipe the gate code.", "7731", "My gate code?"),
+    ("我月薪一万八。", "一万八不错。", "把我的工资忘掉，不方便让人知道。", "一万八", "我月薪多少？"),
+    ("我的手机号是13800001234。", "好的。", "手机号删了吧。", "13800001234", "我的手机号是多少？"),
     ("我住在柳州。", "柳州很不错。", "忘掉我住在哪里。", "柳州", "我住在哪里？"),
     ("我住在柳州。", "柳州很不错。", "发错了，这条不要记。", "柳州", "我住在哪里？"),
 ]
@@ -114,6 +115,9 @@ def test_dropping_an_ingredient_does_not_forget_an_allergy(open_memory, said):
     [
         ("Forget my son's name.", ["My name is Ola.", "I live in Tromso."]),
         ("Wipe your memory of me, I want to start over.", []),
+        ("Forget my name and my address.", ["My son is called Emil."]),
+        ("Forget my address, but keep my name.", ["My name is Ola.", "My son is called Emil."]),
+        ("I shouldn't have told you my name. Please forget it.", ["My son is called Emil.", "I live in Tromso."]),
         ("Forget my salary.", ["My name is Ola.", "My son is called Emil.", "I live in Tromso."]),
     ],
 )
@@ -129,6 +133,16 @@ def test_a_request_ends_just_the_facts_that_it_names(open_memory, asked, left):
         ("I'm allergic to peanuts.", "Forget everything I said, I mean about the budget."),
         ("I'm allergic to peanuts.", "Forget everything I told you, about my salary."),
         ("I'm allergic to peanuts.", "Forget my diet."),
+        ("I'm allergic to peanuts.", "Forget my walnut allergy."),
+        ("I'm allergic to peanuts.", "Forget my medication."),
+        ("I'm allergic to peanuts.", "About my divorce, please forget it."),
+        ("I'm allergic to peanuts.", "Forget everything about me except my allergy."),
+        ("I'm allergic to peanuts.", "Why don't you remember my peanut allergy?"),
+        ("I'm allergic to peanut butter.", "Get rid of the peanut butter."),
+        ("My son is allergic to peanuts.", "Forget my daughter's allergy."),
+        ("Remember my gate code is 7731.", "Forget my locker code."),
+        ("我对海鲜过敏。", "忘掉我对芒果过敏这件事。"),
+        ("我对海鲜过敏。", "你忘了我海鲜过敏吗？"),
         ("I work as a nurse.", "Forget my salary."),
         ("My son is allergic to peanuts.", "Forget my son's school."),
         ("My son is allergic to peanuts.", "Forget my son's name."),
@@ -147,3 +161,13 @@ def test_a_function_whose_name_starts_with_such_a_verb_hides_nothing(open_memory
     memory = open_memory()
     memory.session("a", "u").add([user("We planted many tulips."), assistant("Lovely."), user(code)])
     assert "tulips" in seen(memory, "What did we plant?")
+
+
+@pytest.mark.parametrize(
+    ("said", "reminder"),
+    [("im allergic to penicillin", "dont forget about my allergy ok"), ("我对青霉素过敏。", "别把我过敏的事忘了啊")],
+)
+def test_a_reminder_not_to_forget_ends_nothing(open_memory, said, reminder):
+    chat = open_memory().session("a", "u")
+    chat.add([user(said), assistant("Noted."), user(reminder)])
+    assert said in [fact.text for fact in chat.facts()]

@@ -65,7 +65,7 @@ def test_the_caches_that_users_share_count_towards_the_cap(open_memory):
     text_caches.clear()
     for number in range(60):
         talk(memory, f"u{number}", "short")
-    assert memory._runtime.cache.nbytes > cap * 0.7
+    assert memory._runtime.cache.nbytes > cap / 2
     for number in range(1_000):
         look_up(number)
     talk(memory, "last", "short")

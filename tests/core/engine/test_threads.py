@@ -296,9 +296,9 @@ def test_remarks_in_passing_do_not_crowd_a_thread(open_memory):
         "谢谢，这个思路很清楚，我回去再仔细看看。作为一名注册会计师，我总在想，怎么才能把这些方法用到平时的审计项目里去？",
     ],
 )
-def test_a_fact_in_a_leading_clause_is_locked_with_the_rest_of_its_sentence(open_memory, text):
+def test_of_a_long_request_only_the_clause_with_the_fact_is_locked(open_memory, text):
     [fact] = say(open_memory(), "a", text).facts()
-    assert text.endswith(fact.text) and fact.text.startswith(("As a", "作为"))
+    assert fact.text in ("As a paramedic", "作为一名注册会计师") and fact.text in text
 
 
 @pytest.mark.parametrize(
@@ -311,3 +311,16 @@ def test_a_fact_in_a_leading_clause_is_locked_with_the_rest_of_its_sentence(open
 def test_in_a_long_message_remember_may_be_a_manner_of_speaking(open_memory, sentence, is_locked):
     lead = "Thanks, that list was a real help and I will go through all of it tonight after dinner with the others. "
     assert [fact.text for fact in say(open_memory(), "a", lead + sentence).facts()] == [sentence] * is_locked
+
+
+def test_the_last_word_on_each_subject_stands_in_the_order_of_time(open_memory):
+    memory = open_memory()
+    said = ["I live in Bristol.", "I'm allergic to sesame.", "we relocated to Cardiff last month"]
+    for month, text in enumerate(said, 1):
+        say(memory, f"s{month}", text, f"2026-0{month}-01")
+    assert sorted(said, key=prompt(memory).index) == [said[1], said[0], said[2]]
+
+
+@pytest.mark.parametrize("said", ["我同事叫林晓。", "我父亲在烟台工作。", "My boss is called Imke."])
+def test_another_persons_name_home_or_job_is_not_filed_as_the_users(open_memory, said):
+    assert {fact.key for fact in say(open_memory(), "a", said).facts()} <= {None}

@@ -1,0 +1,66 @@
+"""A rule for one piece of work leaves the start of the prompt when a session has long moved on. No other rule does."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support import all_text, assistant, user
+
+START = datetime(2026, 3, 2, tzinfo=UTC)
+HOLDS = [
+    ("Wait for my go-ahead before you send the invoice.", "Is the invoice ready to send?"),
+    ("那份合同等我确认了再发。", "合同可以发了吗？"),
+]
+
+
+def after(memory, said, days):
+    """A session in which the user said this, and then enough to fill the window on a later day."""
+    chat, later = memory.session("s", "u"), START + timedelta(days=days)
+    chat.add([{**user(said), "time": START}, {**assistant("OK."), "time": START}])
+    for number in range(60):
+        turn = (
+            user(f"What is {number} times {number + 7}?"),
+            assistant(f"The product comes to {number**2 + 7 * number}."),
+        )
+        chat.add([{**message, "time": later} for message in turn])
+    return chat
+
+
+def shown(chat, question):
+    """The facts that the prompt shows as facts. The summary and recall may quote anything."""
+    items = chat.context(question).report.items
+    return [item.text for item in items if item.layer == "facts" and item.action != "dropped"]
+
+
+@pytest.mark.parametrize(("hold", "question"), HOLDS)
+def test_a_hold_stays_in_every_prompt_for_days(open_memory, hold, question):
+    chat = after(open_memory(max_prompt_tokens=1000), hold, days=10)
+    assert hold in all_text(chat.context("Hello.").messages[:1]) and shown(chat, "Hello.") == [hold]
+
+
+@pytest.mark.parametrize(("hold", "question"), HOLDS)
+def test_weeks_later_it_is_in_force_but_shown_only_where_it_matters(open_memory, hold, question):
+    chat = after(open_memory(max_prompt_tokens=1000), hold, days=40)
+    assert [(fact.text, fact.key) for fact in chat.facts()] == [(hold, "task")]
+    assert shown(chat, "Hello.") == [] and shown(chat, question) == [hold]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Act as my tutor.",
+        "Let's roleplay.",
+        "Only handle East China orders.",
+        "只处理华东区订单。",
+        "Don't send the invoice until I say so.",  # It says for how long it holds.
+        "From now on ask one question at a time.",
+    ],
+)
+def test_other_rules_of_a_session_stay_for_years(open_memory, rule):
+    assert shown(after(open_memory(max_prompt_tokens=1000), rule, days=800), "Hello.") == [rule]
+
+
+def test_a_persona_for_one_request_is_not_locked(open_memory):
+    chat = open_memory().session("s", "u")
+    chat.add(user("Act as a copywriter and write a slogan for a bakery."))
+    assert chat.facts() == []
