@@ -25,7 +25,7 @@ from .fact import Fact, Kind, Scope
 from .following import followed, line_after, may_be_news
 from .gist import gist
 from .pretence import games
-from .reach import follows_the_user
+from .reach import follows_the_user, is_said_to_last
 from .remembering import asks_to_remember, mentions_remembering
 from .revise import bare_clauses, place
 from .threads import continued_by, echoed_by, restated_by
@@ -68,7 +68,8 @@ def guess(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fa
     if odds["none"] + odds["intro"] > 1 - min(bar.join, SURE) and not is_asked:
         return None
     of_rule = sum(odds[label] for label in RULES)
-    if (is_asked and of_rule >= SURE) or (of_rule >= bar.rule and _may_be_guessed(text) and _directs(sentence)):
+    least = SURE if bar is IN_A_SHORT_MESSAGE and is_said_to_last(sentence) else bar.rule
+    if (is_asked and of_rule >= SURE) or (of_rule >= least and _may_be_guessed(text) and _directs(sentence)):
         statement = Statement(text, "rule", "user" if follows_the_user(sentence, facts) else "session", None, LIKELY)
         return replace(place(statement, facts), said=text)
     if games(facts) and not gist(text).vital:

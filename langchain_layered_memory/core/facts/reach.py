@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .change import Statement
-from .classifier import NEEDS, SURE, VERY_SURE, classify
+from .classifier import NEEDS, SURE, classify
 from .detect import Sentence
 from .fact import Fact
 from .gist import PERSONA, gist
@@ -30,13 +30,13 @@ def follows_the_user(sentence: Sentence, facts: Sequence[Fact]) -> bool:
     if about.subject == PERSONA or language.signs.THIS_CHAT.search(plain) or is_for_now or sentence.in_task:
         return False
     is_manner = odds["manner"] >= SURE or (about.subject and not about.applies_to and odds["role"] < SURE)
-    is_standing = _is_said_to_last(sentence) and odds["manner"] + odds["rule"] >= VERY_SURE
+    is_standing = is_said_to_last(sentence) and odds["manner"] + odds["rule"] >= SURE
     return bool(is_manner or is_standing or _states_a_need(sentence.text)) and not games(facts)
 
 
 def marked_if_for_a_task(rule: Statement, sentence: Sentence, comes_with_work: bool, is_an_aside: bool) -> Statement:
     """A hold on the work at hand is for that work. So is a persona that is given together with it."""
-    if rule.scope == "user" or _is_said_to_last(sentence):
+    if rule.scope == "user" or is_said_to_last(sentence):
         return rule
     about = gist(rule.text)
     is_a_part = about.subject == PERSONA or about.begins_game
@@ -49,7 +49,7 @@ def asks_for_work(sentence: Sentence) -> bool:
     return any(rules.TASK.match(clause) or rules.ONE_OFF.match(clause) for clause in bare_clauses(sentence))
 
 
-def _is_said_to_last(sentence: Sentence) -> bool:
+def is_said_to_last(sentence: Sentence) -> bool:
     return bool(sentence.language.signs.ONWARD.search(sentence.plain) or _ALWAYS.search(sentence.plain))
 
 
