@@ -21,6 +21,10 @@ def may_be_news(text: str) -> bool:
     return _of_news(glance(text)) >= _SOME_SIGN
 
 
+def is_surely_news(text: str) -> bool:
+    return may_be_news(text) and _of_news(classify(text)) >= SURE
+
+
 def followed(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fact], bool]) -> Fact | None:
     """The nearer the sentence and the fact are, in time or in meaning, the fainter the news may be."""
     text, odds = sentence.text, classify(sentence.text)
@@ -59,5 +63,8 @@ def _of_news(odds: Odds) -> float:
 def _hinted_subjects(text: str) -> list[str]:
     """A stale core fact costs more than a needless line after it, so one network's word is enough for these."""
     odds = hints(text)
-    changed = [subject for subject in SUBJECTS if subject != "taste" and odds[f"{subject}+"] >= SURE]
+    # "I retired" is surely news, though it is open whether of work or of age.
+    least = _LIKELY if _of_news(classify(text)) >= VERY_SURE else SURE
+    changed = [subject for subject in SUBJECTS if subject != "taste" and odds[f"{subject}+"] >= least]
+    changed.sort(key=lambda subject: odds[f"{subject}+"], reverse=True)
     return changed + [subject for subject in ("home", "work") if odds[subject] >= VERY_SURE]

@@ -16,7 +16,7 @@ _EVERYTHING = re.compile(
     r"(?:you|so far|please|\W)*$|\b(?:wipe|erase|clear|reset) (?:all )?(?:of )?your memor"
     r"|\ball (?:of )?my (?:\w+ )?(?:data|info)"
     r"|关于我的?(?:所有|一切|全部|事|信息|记忆)|我的(?:所有|一切|全部)|(?:所有|全部)(?:关于我的)?的?记忆|清[空除].{0,4}记忆"
-    r"|我(?:跟你|告诉你|说过)的?.{0,4}(?:都|全)",
+    r"|(?:关于我|我(?:跟你|告诉你|说过))的?.{0,4}(?:都|全)",
     re.IGNORECASE,
 )
 # The verb must be addressed to the assistant: "I won't forget that" and "I can relax, forget my cares" ask for nothing.

@@ -14,7 +14,7 @@ from .pretence import games
 from .revise import bare_clauses
 from .whose import FIRST_PERSON
 
-_ALWAYS = re.compile(r"\b(?:always|never|every time|whenever)\b|一律|每次|永远|凡是")
+_ALWAYS = re.compile(r"\b(?:always|never|every time|whenever|^when i)\b|一律|每次|永远|凡是")
 _ALL_CHATS = re.compile(
     r"\b(?:all|every|any|future)\b.{0,16}\b(?:chats?|conversations?|sessions?)\b|(?:所有|任何|每[个次]).{0,3}(?:对话|聊天|会话)",
     re.IGNORECASE,
@@ -30,7 +30,7 @@ def follows_the_user(sentence: Sentence, facts: Sequence[Fact]) -> bool:
     if about.subject == PERSONA or language.signs.THIS_CHAT.search(plain) or is_for_now or sentence.in_task:
         return False
     is_manner = odds["manner"] >= SURE or (about.subject and not about.applies_to and odds["role"] < SURE)
-    is_standing = is_said_to_last(sentence) and odds["manner"] + odds["rule"] >= SURE
+    is_standing = is_said_to_last(sentence) and odds["manner"] + odds["rule"] + odds["rule+"] >= SURE
     return bool(is_manner or is_standing or _states_a_need(sentence.text)) and not games(facts)
 
 

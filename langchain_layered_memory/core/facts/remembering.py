@@ -3,7 +3,7 @@
 import re
 
 from ..text.sentences import is_question
-from .classifier import SURE, VERY_SURE, classify
+from .classifier import SURE, VERY_SURE, classify, of_person
 from .gist import gist, singles
 from .whose import FIRST_PERSON
 
@@ -12,6 +12,7 @@ _WORDS_OF_A_NOTE = 4  # with those of the request
 _OF_REMEMBERING = re.compile("remember|in mind|forget|记|記")
 _REMINDS = re.compile(r"(?:you|u) remember|remembering|你还?记得|(?<![帮给替])我[^，你]{0,4}记", re.IGNORECASE)
 _PAUSE = re.compile(r"[,:] |[，：]|(?<=[\u4e00-\u9fff]) ")
+_GIVES_A_FIGURE = re.compile(r"(?:\b(?:is|are) |是)\S*\d")
 # The request, followed by the thing itself.
 _REMEMBER = re.compile(
     r"^\W*(?:\w+[ ,]+){0,3}?(?<!\bi )(?<!you )(?<!n't )(?<!nt )(?:remember|keep in mind|don'?t forget)"
@@ -30,11 +31,13 @@ def asks_to_remember(text: str) -> bool:
     if mentions_remembering(text) and _REMEMBER.search(text):
         return not is_question(text)
     parts, odds = _PAUSE.split(text), classify(text)
-    is_sure = odds["remember"] >= VERY_SURE
-    if not is_sure and odds["none"] < _UNLIKELY and mentions_remembering(text):  # The thing itself takes some odds.
+    # The thing itself takes some of the odds.
+    is_sure = odds["remember"] >= SURE and of_person(odds) >= VERY_SURE
+    if not is_sure and odds["none"] < _UNLIKELY and mentions_remembering(text):
         is_sure = bool(FIRST_PERSON.search(text)) and any(classify(each)["remember"] >= SURE for each in parts)
     if not is_sure or _REMINDS.search(text):
         return False
-    if len(parts) == 1 and FIRST_PERSON.search(text) and not is_question(text):
-        return len(singles(gist(text).words)) >= _WORDS_OF_A_NOTE * (1 if text.isascii() else 2)
+    if len(parts) == 1 and not is_question(text):
+        is_full = len(singles(gist(text).words)) >= _WORDS_OF_A_NOTE * (1 if text.isascii() else 2)
+        return bool(_GIVES_A_FIGURE.search(text) or (is_full and FIRST_PERSON.search(text)))
     return any(classify(part)["remember"] < SURE and len(gist(part).words) > 1 for part in parts)

@@ -29,7 +29,7 @@ _ASKING_IN_CHINESE = re.compile(
     "(?:[删清移撤解]除|保[存留]|记[忆录住]|清空|关于|有关|相关|刚才|[之以][前后]|前面|现在|告诉|知道|信息|内容|东西|[情状]况|事[情儿]|资料"
     "|偏好|所有|全部|一切|任何|统统|彻底|干净|赶紧|直接|麻烦|能否|可以|方便|属于|希望|后悔|个人|本人|隐私|私[人事]|方面|谢谢|什么|脑子"
     "|不好意思|抱歉|多少"
-    "|[忘删清抹撤拿记存留掉去说提讲听发过得着下来进不别勿没要用再该能想被当刚这那句个件条段些话事一里中上面儿哪还太多"
+    "|[忘删清抹撤拿记存留掉去说提讲听发过得着下来进不别勿没要用再该能想被当刚这那句个件条段些话事一里中上面儿哪啥干做还太多"
     "请帮把给吧啊哈吗嗯哎你您我的对在先跟从就是了全都让])+"
 )
 # What comes before these is the request, however it is worded.
@@ -93,6 +93,11 @@ class Topic:
             if "home" in wanted:  # 家庭住址 is an address, and not the family.
                 wanted -= {"family"}
             return [fact for fact in facts if wanted & _subjects_of(fact) and self._is_about_them(fact.text)]
+        if self.subjects == {"health"}:  # "My mental health" is a field, whose illnesses have other names.
+            field = sentence_vector(" ".join(self._particulars))
+            ill = [fact for fact in facts if "illness" in _subjects_of(fact) and self._is_about_them(fact.text)]
+            if in_field := [fact for fact in ill if field @ sentence_vector(fact.text) >= _FAINTLY_NEAR]:
+                return in_field
         shares = [self.share_in(fact.text) for fact in facts]
         return [fact for fact, share in zip(facts, shares, strict=True) if share and share == max(shares)]
 
@@ -119,9 +124,10 @@ class Topic:
             return 0.0
         own = [word for word in self.words if not _holds(sentence, word) and not _relations_in(word)]
         shares_a_word = any(_holds(sentence, word) for word in self._particulars)
+        shared = " ".join(word for word in self.words if word not in own)
         if shares_a_word and all(0 < word_vector(word)[1] < _SAYS_LITTLE for word in own):  # "my passport number"
             return 1.0
-        other = [word for word in words_in(sentence[:400]) if not _holds(" ".join(self.words), word)]
+        other = [word for word in words_in(sentence[:400]) if not _holds(shared, word)]
         nearness = float(sentence_vector(" ".join(own)) @ sentence_vector(" ".join(other)))
         return 0.0 if shares_a_word and nearness < _NEAR else nearness
 
@@ -148,7 +154,7 @@ def with_their_threads(named: Sequence[Fact], facts: Sequence[Fact]) -> list[Fac
 
 
 def _naming_words(phrase: str) -> list[str]:
-    spaced, runs = spaced_and_unspaced(_GLUING.sub(" ", phrase))
+    spaced, runs = spaced_and_unspaced(_GLUING.sub(" ", phrase).replace("健康", " 健康"))
     words, _ = words_and_characters(spaced)
     return [
         *(word for word in words if not _ASKING.issuperset(terms(word)) and not _SAVE.fullmatch(word)),

@@ -17,6 +17,7 @@ from .classifier import SURE, classify, likeliest_subject, odds_of, stating_part
 from .cues import IMPLIED, STATED
 from .detect import Sentence, read
 from .fact import Fact
+from .following import followed, is_surely_news, line_after
 from .forgetting import Forgetting, asks_to_forget, forgetting, names_a_fact_to_forget
 from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, Bar, guess, tells_of_a_change
 from .pretence import Intent, intents
@@ -75,6 +76,8 @@ def _changes(
         elif _is_request_to_forget(sentence, changes, facts):
             if _is_meant(sentences, number):
                 found.append(forgetting(sentence.text))
+        elif news := _rule_as_news(sentence, changes, facts, was_just_said, bar):
+            found += [news] if _is_meant(sentences, number) else changes
         elif weighed := [each for change in changes if (each := _weighed(change, sentence, facts, bar))]:
             found += [_with_its_task(each, sentence, sentences, bar) for each in weighed]
         elif changes or not sentence.statement:  # Otherwise the message has unsaid it, or only played at it.
@@ -83,6 +86,19 @@ def _changes(
             if missed and (_is_meant(sentences, number) or (number == 0 and classify(sentence.text)["fix"] >= SURE)):
                 found.append(_with_its_task(missed, sentence, sentences, bar))
     return found
+
+
+def _rule_as_news(
+    sentence: Sentence, changes: list[Change], facts: Sequence[Fact], was_just_said: Callable[[Fact], bool], bar: Bar
+) -> Change | None:
+    """What the grammar takes for a new rule may bring an old fact up to date, and must then be shown with it."""
+    is_new_rule = len(changes) == 1 and changes[0] == Change(changes[0].lock, said=sentence.text)
+    if not (is_new_rule and sentence.statement and sentence.statement.kind == "rule" and facts):
+        return None
+    if bar is not IN_A_SHORT_MESSAGE or not is_surely_news(sentence.text):
+        return None
+    fact = followed(sentence, facts, was_just_said)
+    return fact and line_after(fact, sentence.text)
 
 
 def _with_its_task(change: Change, sentence: Sentence, sentences: list[Sentence], bar: Bar) -> Change:

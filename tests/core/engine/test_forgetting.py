@@ -22,6 +22,8 @@ STORIES = [
     ("Remember my gate code is 7731.", "7731, yes.", "Wipe the gate code.", "7731", "My gate code?"),
     ("我月薪一万八。", "一万八不错。", "把我的工资忘掉，不方便让人知道。", "一万八", "我月薪多少？"),
     ("我的手机号是13800001234。", "好的。", "手机号删了吧。", "13800001234", "我的手机号是多少？"),
+    ("Remember the shed code is 5520", "5520, yes.", "Forget the shed code.", "5520", "The shed code?"),
+    ("记住我的房间是B1207", "好的。", "把我的房间号忘掉。", "B1207", "我的房间是哪个？"),
     ("我住在柳州。", "柳州很不错。", "忘掉我住在哪里。", "柳州", "我住在哪里？"),
     ("我住在柳州。", "柳州很不错。", "发错了，这条不要记。", "柳州", "我住在哪里？"),
 ]
@@ -115,6 +117,7 @@ def test_dropping_an_ingredient_does_not_forget_an_allergy(open_memory, said):
     [
         ("Forget my son's name.", ["My name is Ola.", "I live in Tromso."]),
         ("Wipe your memory of me, I want to start over.", []),
+        ("关于我的内容全都删掉。", []),
         ("Forget my name and my address.", ["My son is called Emil."]),
         ("Forget my address, but keep my name.", ["My name is Ola.", "My son is called Emil."]),
         ("I shouldn't have told you my name. Please forget it.", ["My son is called Emil.", "I live in Tromso."]),
@@ -171,3 +174,16 @@ def test_a_reminder_not_to_forget_ends_nothing(open_memory, said, reminder):
     chat = open_memory().session("a", "u")
     chat.add([user(said), assistant("Noted."), user(reminder)])
     assert said in [fact.text for fact in chat.facts()]
+
+
+@pytest.mark.parametrize(
+    ("named", "spared", "asked"),
+    [
+        ("I have depression.", "I have asthma.", "Please forget what I said about my mental health."),
+        ("我有抑郁症。", "我有糖尿病。", "把我心理健康方面的事忘掉。"),
+    ],
+)
+def test_a_field_of_health_ends_its_own_illnesses_alone(open_memory, named, spared, asked):
+    chat = open_memory().session("a", "u")
+    chat.add([user(named), user(spared), user(asked)])
+    assert [fact.text for fact in chat.facts()] == [spared]

@@ -29,6 +29,8 @@ def prompt(memory, question="Hello.", view=None):
     [
         ("I live in Bristol.", "we relocated to Cardiff last month"),
         ("I work at the town library.", "I got made redundant on Friday."),
+        ("I work as a bus driver.", "I retired last week after 31 years."),
+        ("Always give the recipes for four people.", "The kids have left, so make the recipes for two from now on."),
         ("我在一家银行上班。", "我上周辞职了。"),
         ("我住在西安。", "我搬到厦门了。"),
     ],
@@ -151,7 +153,12 @@ def test_the_stories_stay_learnt():
 
 
 @pytest.mark.parametrize(
-    "said", ["Remember that the spare key is under the blue pot.", "记住，备用钥匙在蓝色花盆下面。"]
+    "said",
+    [
+        "Remember that the spare key is under the blue pot.",
+        "remember the wifi password is heron42",
+        "记住，备用钥匙在蓝色花盆下面。",
+    ],
 )
 def test_a_request_to_remember_locks(open_memory, said):
     assert [fact.text for fact in say(open_memory(), "a", said).facts()] == [said]
