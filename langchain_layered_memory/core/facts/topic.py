@@ -10,7 +10,7 @@ from .choose import is_vital
 from .classifier import SURE, classify, likeliest_subject
 from .fact import Fact
 from .threads import subjects_of, threads_of
-from .whose import whose
+from .whose import relations_named, whose
 
 # The words of the request itself, and those that only pad it.
 _ASKING_WORDS = """
@@ -39,6 +39,7 @@ _WHERE_FROM = re.compile(r"\bfrom\W*$", re.IGNORECASE)
 _SUBJECT_WORDS = {
     "home": "live address home location city based hometown town 住 住在 地址 住址 城市",
     "work": "work job employer company career occupation profession school university 学校 工作 公司 职业 单位 上班",
+    "age": "age 年龄 年纪 岁数",
     "name": "name nickname 名字 姓名 称呼",
     "health": "health medical 健康 病史 身体",
     "allergy": "allergy allergic 过敏",
@@ -52,9 +53,12 @@ _SUBJECT_OF = {
     for subject, words in _SUBJECT_WORDS.items()
     for word in words.split()
 }
+_AGE = re.compile(r"years?[ -]old|\b(?:is|are) \d\d?\W*$|岁", re.IGNORECASE)
 _ALLERGY = re.compile("allerg|intoleran|过敏", re.IGNORECASE)
 _MEDICINE = re.compile(r"\b(?:tak(?:e|ing)|on|pills?|meds|\d*mg)\b|[药吃服]", re.IGNORECASE)
-_NEAR, _FAINTLY_NEAR = 0.3, 0.15
+# These are near to each other, so a sentence that is nearer to one of them than to the topic is not about the topic.
+_DETAILS = ("age", "birthday", "weight", "height", "salary", "debt", "phone")
+_SAME, _NEAR, _FAINTLY_NEAR = 0.5, 0.3, 0.15
 _SAYS_LITTLE = 0.2
 _ROOT = 5  # letters, by which "allergy" is "allergic" and "weight" is "weigh"
 
@@ -99,6 +103,8 @@ class Topic:
             if in_field := [fact for fact in ill if field @ sentence_vector(fact.text) >= _FAINTLY_NEAR]:
                 return in_field
         shares = [self.share_in(fact.text) for fact in facts]
+        if self.relations and not (self._particulars or any(shares)):  # "My children" names "I have two kids".
+            return [fact for fact in facts if self.relations & relations_named(fact.text) and not is_vital(fact)]
         return [fact for fact, share in zip(facts, shares, strict=True) if share and share == max(shares)]
 
     def nearest(self, facts: Sequence[Fact], just_said: Sequence[str]) -> list[str]:
@@ -128,8 +134,11 @@ class Topic:
         if shares_a_word and all(0 < word_vector(word)[1] < _SAYS_LITTLE for word in own):  # "my passport number"
             return 1.0
         other = [word for word in words_in(sentence[:400]) if not _holds(shared, word)]
-        nearness = float(sentence_vector(" ".join(own)) @ sentence_vector(" ".join(other)))
-        return 0.0 if shares_a_word and nearness < _NEAR else nearness
+        asked, said = sentence_vector(" ".join(own)), sentence_vector(" ".join(other))
+        nearness = float(asked @ said)
+        rivals = (detail for detail in map(sentence_vector, _DETAILS) if detail @ asked < _SAME)
+        is_another_detail = any(detail @ said > nearness for detail in rivals)
+        return 0.0 if is_another_detail or (shares_a_word and nearness < _NEAR) else nearness
 
     def _is_about_them(self, sentence: str) -> bool:
         """The name of the user's son is not the user's name, and his allergy is not his sister's."""
@@ -142,7 +151,7 @@ class Topic:
 
 def topic_of(phrase: str) -> Topic | None:
     """What is left of the phrase without the words of the request, if anything is."""
-    phrase = _WHERE_FROM.sub("origin", phrase)
+    phrase = _WHERE_FROM.sub("origin", phrase).replace("how old", "age")
     words = _naming_words(_LEAD.sub("", phrase, 1)) or _naming_words(phrase)
     relations = frozenset(relation for word in words for relation in _relations_in(word))
     return Topic(tuple(words), relations) if words else None
@@ -169,7 +178,7 @@ def _naming_words(phrase: str) -> list[str]:
 
 def _subjects_of(fact: Fact) -> set[str]:
     """Health is divided, so that forgetting a diagnosis spares an allergy."""
-    subjects = subjects_of(fact)
+    subjects = subjects_of(fact) | ({"age"} if fact.key == "age" or _AGE.search(fact.text) else set())
     if _ALLERGY.search(fact.text):
         return subjects - {"diet"} | {"allergy", "health"}
     if "health" in subjects:

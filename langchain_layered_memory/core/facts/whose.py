@@ -40,6 +40,7 @@ _RELATED = re.compile(
     rf"\b(?:my|our) (?:\w+ )??({_ENGLISH})(?:'?s)?\b"
     rf"|(?:我们?家?的?(?:那[个位])?[大小二三老亲男女前]?|^|(?<=[，：]))({_CHINESE})"
 )
+_NAMED = re.compile(rf"\b({_ENGLISH})s?\b|({_CHINESE})")
 # Chinese leaves out "I", so a sentence without it is about the user unless it has a subject of its own.
 _OWN_SUBJECT = re.compile(r"^([^，。]{2,16}?)的[^，。]{1,6}是")
 _OF_NOW = re.compile("现在|目前|以前|之前|原来|[新旧老]|常用|平时|[住用开吃做说给]")
@@ -66,6 +67,11 @@ def whose(sentence: str) -> Whose:
     if thing and not _OF_NOW.fullmatch(thing[1][-2:]) and not _OF_NOW.fullmatch(thing[1][-1]):
         return Whose(frozenset([thing[1]]), False, True)
     return Whose(mentioned, has_speaker, False)
+
+
+def relations_named(sentence: str) -> set[str]:
+    """Whoever they are related to."""
+    return {_RELATION_OF[english or chinese] for english, chinese in _NAMED.findall(sentence[:_READ].lower())}
 
 
 def may_continue(sentence: str, fact: Fact) -> bool:
