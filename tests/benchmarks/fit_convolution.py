@@ -15,12 +15,12 @@ from torch import nn
 from torch.nn import functional
 
 from langchain_layered_memory.core.facts.classifier import LABELS
-from langchain_layered_memory.core.facts.networks.convolution import MARGIN, MODEL_FILE, meaning, spelling, tokens
+from langchain_layered_memory.core.facts.networks.convolution import MARGIN, OF_LABELS, meaning, spelling, tokens
 from langchain_layered_memory.core.text.static import FOLDER, word_vector
 
 from .training_text import allowed_labels, batches, labelled_sentences, loss_of, padded, varied
 
-WORD, NEAR, WIDE, HIDDEN = 48, 80, 64, 96
+WIDTHS = 48, 80, 64, 96  # of a word, of the two layers and of the hidden one
 EPOCHS, BATCH, RATE = 16, 96, 4e-3
 UNSPELLED = 0.3  # the share of words that are known by their meaning alone, as rare ones will be
 DROPOUT = 0.2
@@ -33,20 +33,21 @@ SHORTEST_DECOY = 12  # words. With other words, a short sentence might well stat
 class Network(nn.Module):
     """The twin of the classifier's network, for batches."""
 
-    def __init__(self, words, names):
+    def __init__(self, words, names, labels, widths):
         super().__init__()
+        of_a_word, near, wide, hidden = widths
         row = {name: number for number, name in enumerate(names, 1)}
         spelled = [spelling(word) for word in words]
         rows = [torch.tensor([row.get(piece, 0) for piece in pieces]) for pieces in spelled]
         self.spellings = nn.utils.rnn.pad_sequence(rows, batch_first=True)
         self.shares = torch.tensor([len(pieces) ** -0.5 for pieces in spelled])[:, None]
         self.meanings = torch.from_numpy(np.stack([meaning(word) for word in words]))
-        self.pieces = nn.EmbeddingBag(len(names) + 1, WORD, mode="sum", padding_idx=0)
-        self.meaning = nn.Linear(self.meanings.shape[1], WORD, bias=False)
-        self.near = nn.Linear(3 * WORD, NEAR)
-        self.wide = nn.Linear(3 * NEAR, WIDE, bias=False)
-        self.hidden = nn.Linear(NEAR + WIDE, HIDDEN)
-        self.out = nn.Linear(HIDDEN, len(LABELS))
+        self.pieces = nn.EmbeddingBag(len(names) + 1, of_a_word, mode="sum", padding_idx=0)
+        self.meaning = nn.Linear(self.meanings.shape[1], of_a_word, bias=False)
+        self.near = nn.Linear(3 * of_a_word, near)
+        self.wide = nn.Linear(3 * near, wide, bias=False)
+        self.hidden = nn.Linear(near + wide, hidden)
+        self.out = nn.Linear(hidden, len(labels))
         nn.init.normal_(self.pieces.weight, std=0.05)
         nn.init.normal_(self.meaning.weight, std=0.4)
 
@@ -107,26 +108,25 @@ def language(word):
     return "en" if word < "\u3400" else "zh"
 
 
-def add_gradients(network, batch, allowed):
+def add_gradients(network, batch, loss, wanted):
     """Learn from the sentences, and again with their words nudged in the way that misleads the network most."""
     words, present = network.embedded(batch)
     words.retain_grad()
-    loss_of(network.scores(words, present), allowed).backward(retain_graph=True)
+    loss(network.scores(words, present), wanted).backward(retain_graph=True)
     nudge = functional.normalize(words.grad, dim=(1, 2)) * NUDGE * words.detach().norm(dim=(1, 2), keepdim=True)
-    loss_of(network.scores(words + nudge, present), allowed).backward()
+    loss(network.scores(words + nudge, present), wanted).backward()
 
 
 def unmarked(examples):
     return [(tokens(re.sub("[⟦⟧]", "", text)), allowed) for text, allowed in examples]
 
 
-def fit(examples, chance):
-    plain = unmarked(examples)
+def fit(plain, epochs, labels, loss, chance, widths=WIDTHS, rare=RARE):
+    """`plain` are the tokens and labels of each example, and `epochs` the varied ones to learn from."""
     counts = Counter(piece for words, _ in plain for word in set(words) for piece in spelling(word))
-    names = sorted(piece for piece, count in counts.items() if count > RARE)
-    epochs = [[*unmarked(varied(examples, chance)), *decoys(plain, chance)] for _ in range(EPOCHS)]
+    names = sorted(piece for piece, count in counts.items() if count > rare)
     words = sorted({word for epoch in epochs for sentence, _ in epoch for word in sentence})
-    number, network = {word: n for n, word in enumerate(words)}, Network(words, names)
+    number, network = {word: n for n, word in enumerate(words)}, Network(words, names, labels, widths)
     optimizer = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.1, fused=True)
     steps = sum(len(epoch) // BATCH + 1 for epoch in epochs)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, steps, pct_start=0.1)
@@ -134,13 +134,13 @@ def fit(examples, chance):
         for group in batches(epoch, BATCH, chance):
             batch = padded([number[word] for word in sentence] for sentence, _ in group)
             optimizer.zero_grad()
-            add_gradients(network, batch, allowed_labels(allowed for _, allowed in group))
+            add_gradients(network, batch, loss, allowed_labels((allowed for _, allowed in group), labels))
             optimizer.step()
             schedule.step()
     return network, names
 
 
-def save(network, names):
+def save(network, names, file):
     layers = {
         name.replace(".weight", "").replace(".", "_"): weights.numpy().T.astype(np.float16, order="C")
         for name, weights in network.state_dict().items()
@@ -148,14 +148,16 @@ def save(network, names):
     pieces = network.pieces.weight.detach().numpy()[1:]
     step = np.abs(pieces).max() / np.float32(40)  # Few levels compress well.
     layers |= {"pieces": np.round(pieces / step).astype(np.int8, order="C"), "pieces_step": step}
-    np.savez_compressed(MODEL_FILE, piece_names=np.frombuffer("\n".join(names).encode(), np.uint8), **layers)
+    np.savez_compressed(file, piece_names=np.frombuffer("\n".join(names).encode(), np.uint8), **layers)
 
 
 def main():
     torch.manual_seed(0)
-    examples = list(labelled_sentences())
-    save(*fit(examples, random.Random(0)))
-    print(f"{len(examples):,} sentences, {MODEL_FILE.stat().st_size:,} bytes")
+    examples, chance = list(labelled_sentences()), random.Random(0)
+    plain = unmarked(examples)
+    epochs = [[*unmarked(varied(examples, chance)), *decoys(plain, chance)] for _ in range(EPOCHS)]
+    save(*fit(plain, epochs, LABELS, loss_of, chance), OF_LABELS)
+    print(f"Fitted on {len(examples):,} sentences")
 
 
 if __name__ == "__main__":

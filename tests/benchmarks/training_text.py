@@ -28,18 +28,24 @@ _MARKED = re.compile("(⟦.*⟧)(?:[,;] |[，；])?")
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
+def lines_in(folder):
+    """Each line of the folder's files, with the words of the heading above it."""
+    for path in sorted(folder.glob("*.txt")):
+        for line in path.read_text("utf-8").splitlines():
+            if line.startswith("# "):
+                labels = tuple(line[2:].split())
+            elif line.strip():
+                yield line.strip(), labels
+
+
 def labelled_sentences():
     """Each sentence with the labels that it may have. Only those of the grammar's tuning set have several.
 
     ⟦Brackets⟧ mark the part that states a fact. A fact of one clause needs none in the files.
     """
-    for path in sorted(SENTENCES.glob("*.txt")):
-        for line in path.read_text("utf-8").splitlines():
-            if line.startswith("# "):
-                label = line[2:].strip()
-            elif line.strip():
-                is_one_clause = label.rstrip("+") in SUBJECTS and not re.search("[,;，；⟦]", line) and len(line) < 80
-                yield f"⟦{line.strip()}⟧" if is_one_clause else line.strip(), (label,)
+    for line, (label,) in lines_in(SENTENCES):
+        is_one_clause = label.rstrip("+") in SUBJECTS and not re.search("[,;，；⟦]", line) and len(line) < 80
+        yield f"⟦{line}⟧" if is_one_clause else line, (label,)
     for group, message, wanted in labelled("tuning"):
         if wanted:
             yield wanted, ("manner", "rule", "role", "name") if "instructions" in group else SUBJECTS
@@ -94,8 +100,8 @@ def padded(rows):
     return torch.nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
 
 
-def allowed_labels(of_each_sentence):
-    return torch.tensor([[label in allowed for label in LABELS] for allowed in of_each_sentence])
+def allowed_labels(of_each_sentence, labels=LABELS):
+    return torch.tensor([[label in allowed for label in labels] for allowed in of_each_sentence])
 
 
 def loss_of(scores, allowed):

@@ -3,14 +3,16 @@
 Nothing is erased, since a guess about what the user meant must be cheap to get wrong. All of it runs inside a write.
 """
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
+from ..facts.choose import is_vital
 from ..facts.fact import Fact
-from ..facts.forgetting import Forgetting, forgetting
+from ..facts.forgetting import Forgetting, forgetting, states_something
 from ..facts.secret import Secret, spellings
 from ..facts.stored import NOWHERE, Location
 from ..facts.topic import Topic, with_their_threads
@@ -22,6 +24,7 @@ from ..text.sentences import is_question, sentences
 from ..text.terms import terms
 
 _MOST_SOURCES = 20
+_MOST_REMARKS = 500  # messages
 _REPLY_LENGTH = 6  # messages, so that a few tool steps may come first
 
 
@@ -47,10 +50,16 @@ def obey(writer: Writer, request: Forgetting, place: Location, time: datetime, f
         just_said = request.beside or _last_said(writer, place)
         named: list[Fact] = []
         said = list(just_said) if request.points_back else []
+        if request.points_back and not any(map(states_something, request.beside)):
+            # In "Oops, wrong window. Forget that", it is open which is meant.
+            vital = [fact.text for fact in facts if request.beside and is_vital(fact)]
+            said += [each for each in _last_said(writer, place) if not any(text in each for text in vital)]
         for topic in request.topics:
             on_topic = _sentences_on_topic(writer, topic, request, place)
             facts_on_topic = topic.facts_among(facts)
-            said += on_topic if on_topic or facts_on_topic else topic.nearest(facts, just_said)
+            said += on_topic
+            if not (facts_on_topic or (on_topic and topic.is_one_of_several)):
+                said += topic.in_other_words(facts, just_said, _remarks(writer, place))
             named += facts_on_topic
         stated = [fact for fact in facts if any(fact.text in each for each in said)]
         named = stated if request.points_back else with_their_threads([*named, *stated], facts)
@@ -165,6 +174,13 @@ def _sentences_on_topic(writer: Writer, topic: Topic, request: Forgetting, place
     }
     best = max(shares.values(), default=0)
     return [sentence for sentence, share in shares.items() if share and share == best][-_MOST_SOURCES:]
+
+
+def _remarks(writer: Writer, before: Location) -> Iterator[str]:
+    """The sentences of the user's latest messages."""
+    earlier = (each for each in writer.messages_holding([""]) if each[0] != before.session or each[1] < before.position)
+    for message in deque((message for *_, message in earlier if message.role == "user"), _MOST_REMARKS):
+        yield from sentences(writer.settings.mask_derived(message.said))[:_MOST_SOURCES]
 
 
 def _sentences_at(writer: Writer, place: Location) -> list[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.text_caches import text_cache
-from .networks.convolution import convolve
+from .networks.convolution import OF_LABELS, convolve
 from .networks.encoder import encode
 
 SUBJECTS = ("name", "health", "diet", "home", "work", "family", "detail", "taste")
@@ -72,7 +72,7 @@ def likeliest_subject(odds: Odds) -> tuple[str, float]:
 @text_cache(4096)
 def glance(sentence: str) -> Odds:
     """The odds by the quick network alone, which will do where a mistake is cheap."""
-    return _labelled(_softmax(convolve(sentence[:_LONGEST])))
+    return _labelled(_softmax(convolve(sentence[:_LONGEST], OF_LABELS)))
 
 
 @text_cache(1024)

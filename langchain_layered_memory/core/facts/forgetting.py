@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..text.sentences import is_question
 from .choose import is_vital
 from .classifier import SURE, classify, odds_of, of_person
+from .details import detail_of
 from .fact import Fact
 from .threads import subjects_of
 from .topic import Topic, topic_of
@@ -40,7 +41,7 @@ _NARRATED = re.compile(
     r"|(?:避免|以免|免得|防止|怕|容易|[别没]|(?<!能)不[要会能]|难以|无法|总是?|经常|老是|是不是|怎么|如何|已经?)[会再]?$",
     re.IGNORECASE,
 )
-_DONE = re.compile(r"[除掉]?了(?![吧哈啊好行我它这那刚关]|\W|$)")
+_DONE = re.compile(r"[除掉]?了(?![吧呗嘛哈啊好行我它这那刚关]|\W|$)")
 # A request that names nothing said or of the user's own may be about the task at hand.
 _OF_THE_USER = re.compile(
     r"\b(?:memor|remember|said|told|mention|shared|(?:i|my|me|\w*thing|stuff)\b|forget)"
@@ -74,7 +75,7 @@ _REMINDS = re.compile(
 )
 _FORGET = re.compile("forget|忘|记", re.IGNORECASE)
 _CODE = re.compile(r"\d{4}|[a-z]\d\d", re.IGNORECASE)
-_CERTAIN = 0.85
+_SOME_SIGN, _CERTAIN = 0.2, 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,10 +103,12 @@ def asks_to_forget(sentence: str) -> bool:
 
 def names_a_fact_to_forget(sentence: str, facts: Sequence[Fact]) -> bool:
     """Alone, "wipe the door code" could be about a task. It is not, if it names nothing but a fact about the user."""
-    if not _gives_an_order(sentence) or _WONDERS.search(sentence):
+    if not _gives_an_order(sentence) or _WONDERS.search(sentence) or _REMINDS.search(sentence):
         return False
     for clause in filter(_gives_an_order, _CLAUSE_END.split(sentence)):
         topic = topic_of(clause)
+        if topic and topic.detail and _FORGET.search(clause) and odds_of("forget", clause) >= _SOME_SIGN:
+            return True
         # One word is too little to tell: "delete the code".
         if topic is None or topic.is_one_word:
             continue
@@ -125,8 +128,8 @@ def forgetting(sentence: str, earlier: Sequence[str] = ()) -> Forgetting:
     asking = asking or [max(clauses, key=lambda clause: classify(clause)["forget"])]
     beside = tuple(each for each in earlier if topic_of(each) and not (is_question(each) or _POINTS_BACK.search(each)))
     before = clauses[: clauses.index(asking[0])]
-    naming = [each for each in [*beside[-1:], *clauses] if _NAMING.search(each) and not _POINTS_BACK.search(each)]
-    if topics := _topics(asking) or _topics(naming) or _topics(filter(_states_something, before)):
+    naming = [each for each in [*beside[-1:], *clauses] if _says_what(each)]
+    if topics := _topics(asking) or _topics(naming) or _topics(filter(states_something, before)):
         return Forgetting(sentence, topics, beside=beside)
     if any(map(_EVERYTHING.search, asking)):
         # Better to forget nothing than what was to be kept.
@@ -143,7 +146,12 @@ def _gives_an_order(text: str) -> bool:
     )
 
 
-def _states_something(clause: str) -> bool:
+def _says_what(clause: str) -> bool:
+    is_a_request = odds_of("forget", clause) >= SURE and detail_of(clause)
+    return bool(_NAMING.search(clause) or is_a_request) and not _POINTS_BACK.search(clause)
+
+
+def states_something(clause: str) -> bool:
     topic = topic_of(clause)
     return bool(topic and not topic.is_one_word and _OF_ONESELF.match(clause)) or of_person(classify(clause)) >= SURE
 

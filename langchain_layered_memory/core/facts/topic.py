@@ -1,15 +1,17 @@
 """What a request to forget names, and which facts and sentences that is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 
 from ..text.static import sentence_vector, word_vector, words_in
 from ..text.terms import spaced_and_unspaced, terms, words_and_characters
 from .choose import is_vital
 from .classifier import SURE, classify, likeliest_subject
+from .details import detail_of, details_in
 from .fact import Fact
-from .threads import subjects_of, threads_of
+from .threads import subject_of, subjects_of, threads_of
 from .whose import relations_named, whose
 
 # The words of the request itself, and those that only pad it.
@@ -29,17 +31,15 @@ _ASKING_IN_CHINESE = re.compile(
     "(?:[删清移撤解]除|保[存留]|记[忆录住]|清空|关于|有关|相关|刚才|[之以][前后]|前面|现在|告诉|知道|信息|内容|东西|[情状]况|事[情儿]|资料"
     "|偏好|所有|全部|一切|任何|统统|彻底|干净|赶紧|直接|麻烦|能否|可以|方便|属于|希望|后悔|个人|本人|隐私|私[人事]|方面|谢谢|什么|脑子"
     "|不好意思|抱歉|多少"
-    "|[忘删清抹撤拿记存留掉去说提讲听发过得着下来进不别勿没要用再该能想被当刚这那句个件条段些话事一里中上面儿哪啥干做还太多"
+    "|[忘删清抹撤拿记存留掉去说提讲听发过得着下来进不别勿没要用再该能想被当刚这那句个件条段些话事一里中上面边儿哪啥干做还太多"
     "请帮把给吧啊哈吗嗯哎你您我的对在先跟从就是了全都让])+"
 )
 # What comes before these is the request, however it is worded.
 _LEAD = re.compile(r"^(?:(?!\b(?:the|from|in)\b).)*?\b(?:about|my) |^.*?(?:把|关于)", re.IGNORECASE)
 _GLUING = re.compile("关于|[我你把的]")  # These would be read as one word with their neighbours.
-_WHERE_FROM = re.compile(r"\bfrom\W*$", re.IGNORECASE)
 _SUBJECT_WORDS = {
     "home": "live address home location city based hometown town 住 住在 地址 住址 城市",
     "work": "work job employer company career occupation profession school university 学校 工作 公司 职业 单位 上班",
-    "age": "age 年龄 年纪 岁数",
     "name": "name nickname 名字 姓名 称呼",
     "health": "health medical 健康 病史 身体",
     "allergy": "allergy allergic 过敏",
@@ -53,12 +53,14 @@ _SUBJECT_OF = {
     for subject, words in _SUBJECT_WORDS.items()
     for word in words.split()
 }
-_AGE = re.compile(r"years?[ -]old|\b(?:is|are) \d\d?\W*$|岁", re.IGNORECASE)
 _ALLERGY = re.compile("allerg|intoleran|过敏", re.IGNORECASE)
 _MEDICINE = re.compile(r"\b(?:tak(?:e|ing)|on|pills?|meds|\d*mg)\b|[药吃服]", re.IGNORECASE)
-# These are near to each other, so a sentence that is nearer to one of them than to the topic is not about the topic.
-_DETAILS = ("age", "birthday", "weight", "height", "salary", "debt", "phone")
-_SAME, _NEAR, _FAINTLY_NEAR = 0.5, 0.3, 0.15
+# A person may have several of these, so a request for one is not a request for all.
+_SEVERAL = frozenset({"password", "id", "bank", "pet", "hobby", "language", "device", "diet", "medicine", "illness"})
+_SUBJECT_OF_DETAIL = {"name": "name", "home": "home", "job": "work"}
+_IF_JUST_SAID, _OF_A_FACT, _OF_A_REMARK = 0.1, 0.4, 0.6  # the least odds of the topic's kind
+_MOST_REMARKS = 3
+_NEAR, _FAINTLY_NEAR = 0.3, 0.15
 _SAYS_LITTLE = 0.2
 _ROOT = 5  # letters, by which "allergy" is "allergic" and "weight" is "weigh"
 
@@ -69,6 +71,7 @@ class Topic:
 
     words: tuple[str, ...]
     relations: frozenset[str]
+    detail: str | None
 
     @property
     def subjects(self) -> set[str]:
@@ -86,7 +89,7 @@ class Topic:
     def share_in(self, sentence: str) -> float:
         """How much of the topic the sentence holds. Half is too little: a gate code is not a locker code."""
         wanted = self._particulars or self.words
-        share = sum(_holds(sentence, word) for word in wanted) / len(wanted)
+        share = sum(_holds(sentence, word) for word in wanted) / max(1, len(wanted))
         return share if share > 0.5 and self._is_about_them(sentence) else 0.0
 
     def facts_among(self, facts: Sequence[Fact]) -> list[Fact]:
@@ -97,22 +100,50 @@ class Topic:
             if "home" in wanted:  # 家庭住址 is an address, and not the family.
                 wanted -= {"family"}
             return [fact for fact in facts if wanted & _subjects_of(fact) and self._is_about_them(fact.text)]
-        if self.subjects == {"health"}:  # "My mental health" is a field, whose illnesses have other names.
-            field = sentence_vector(" ".join(self._particulars))
-            ill = [fact for fact in facts if "illness" in _subjects_of(fact) and self._is_about_them(fact.text)]
-            if in_field := [fact for fact in ill if field @ sentence_vector(fact.text) >= _FAINTLY_NEAR]:
-                return in_field
         shares = [self.share_in(fact.text) for fact in facts]
         if self.relations and not (self._particulars or any(shares)):  # "My children" names "I have two kids".
             return [fact for fact in facts if self.relations & relations_named(fact.text) and not is_vital(fact)]
         return [fact for fact, share in zip(facts, shares, strict=True) if share and share == max(shares)]
 
-    def nearest(self, facts: Sequence[Fact], just_said: Sequence[str]) -> list[str]:
-        """The sentence that says it in other words, as "I earn 47k" says "my income".
+    @property
+    def is_one_of_several(self) -> bool:
+        return self.detail is None or self.detail in _SEVERAL
 
-        A vital fact is never guessed at, since one allergy is very near to another.
+    def in_other_words(self, facts: Sequence[Fact], just_said: Sequence[str], remarks: Iterable[str]) -> list[str]:
+        """The sentences that say it without its words, as "I earn 47k" says "my income".
+
+        `remarks` are the user's recent sentences. One allergy is too near to another to be guessed at.
         """
-        phrase = "my " + " ".join(self.words) if self.words[0].isascii() else "我的" + "".join(self.words)
+        if self.detail in (None, "hobby"):
+            return self._nearest(facts, just_said)
+        if self.detail == "allergy":
+            return []
+        stated = [fact.text for fact in facts if self._is_kind_of(fact, any(fact.text in each for each in just_said))]
+        likely = [text for text in just_said if self._odds_in(text) >= _IF_JUST_SAID]
+        likely += nlargest(
+            _MOST_REMARKS, (text for text in remarks if self._odds_in(text) >= _OF_A_REMARK), self._odds_in
+        )
+        found = [*stated, *(text for text in likely if not any(fact.text in text for fact in facts))]
+        found = [text for text in found if self._is_about_them(text)]
+        if not self.is_one_of_several:
+            return found or self._nearest(facts, just_said)
+        least = _FAINTLY_NEAR if self.detail in ("illness", "diet") and not self.subjects else -1
+        near = {text: nearness for text in found if (nearness := self._nearness(text)) and nearness >= least}
+        return nlargest(1, near, near.__getitem__) or self._nearest(facts, just_said)
+
+    def _is_kind_of(self, fact: Fact, was_just_said: bool) -> bool:
+        is_keyed = self.detail in _SUBJECT_OF_DETAIL and subject_of(fact.key) == _SUBJECT_OF_DETAIL[self.detail]
+        is_spared = _ALLERGY.search(fact.text) or (fact.kind == "rule" and fact.key != "name")
+        return not is_spared and (
+            is_keyed or self._odds_in(fact.text) >= (_IF_JUST_SAID if was_just_said else _OF_A_FACT)
+        )
+
+    def _odds_in(self, sentence: str) -> float:
+        return details_in(sentence).get(self.detail or "", 0)
+
+    def _nearest(self, facts: Sequence[Fact], just_said: Sequence[str]) -> list[str]:
+        """By word vectors alone, which are too rough for a vital fact or for one that is surely of another kind."""
+        phrase = "my " + " ".join(self.words) if "".join(self.words).isascii() else "我的" + "".join(self.words)
         subject, odds = likeliest_subject(classify(phrase))
         bars = dict.fromkeys(just_said, _FAINTLY_NEAR)
         for fact in facts:
@@ -121,8 +152,13 @@ class Topic:
             if self._particulars and fact.kind != "rule" and not is_vital(fact) and (fits or not fact.key):
                 is_clear = fits and (odds >= SURE or any(fact.text in each for each in just_said))
                 bars[fact.text] = _FAINTLY_NEAR if is_clear else _NEAR
+        bars = {text: bar for text, bar in bars.items() if not self._is_of_another_kind(text)}
         near = {text: nearness for text, bar in bars.items() if (nearness := self._nearness(text)) >= bar}
-        return sorted(near, key=near.__getitem__)[-1:]
+        return nlargest(1, near, near.__getitem__)
+
+    def _is_of_another_kind(self, sentence: str) -> bool:
+        shares_a_word = any(_holds(sentence, word) for word in self._particulars)
+        return bool(self.detail) and not shares_a_word and detail_of(sentence) not in (None, self.detail)
 
     def _nearness(self, sentence: str) -> float:
         """Shared words are left out, since it is the others that tell two codes apart."""
@@ -134,15 +170,14 @@ class Topic:
         if shares_a_word and all(0 < word_vector(word)[1] < _SAYS_LITTLE for word in own):  # "my passport number"
             return 1.0
         other = [word for word in words_in(sentence[:400]) if not _holds(shared, word)]
-        asked, said = sentence_vector(" ".join(own)), sentence_vector(" ".join(other))
-        nearness = float(asked @ said)
-        rivals = (detail for detail in map(sentence_vector, _DETAILS) if detail @ asked < _SAME)
-        is_another_detail = any(detail @ said > nearness for detail in rivals)
-        return 0.0 if is_another_detail or (shares_a_word and nearness < _NEAR) else nearness
+        nearness = float(sentence_vector(" ".join(own)) @ sentence_vector(" ".join(other)))
+        return 0.0 if shares_a_word and nearness < _NEAR else nearness
 
     def _is_about_them(self, sentence: str) -> bool:
         """The name of the user's son is not the user's name, and his allergy is not his sister's."""
         if not self.relations:
+            if not all(_holds(sentence, word) for word in self.words if word.endswith("'s")):  # "my dog's pills"
+                return False
             return bool(self._particulars) or not whose(sentence).is_another or whose(sentence).is_a_thing
         if _ALLERGY.search(sentence):
             return all(_holds(sentence, word) for word in self.words if _relations_in(word))
@@ -151,10 +186,10 @@ class Topic:
 
 def topic_of(phrase: str) -> Topic | None:
     """What is left of the phrase without the words of the request, if anything is."""
-    phrase = _WHERE_FROM.sub("origin", phrase).replace("how old", "age")
     words = _naming_words(_LEAD.sub("", phrase, 1)) or _naming_words(phrase)
     relations = frozenset(relation for word in words for relation in _relations_in(word))
-    return Topic(tuple(words), relations) if words else None
+    detail = detail_of(phrase)
+    return Topic(tuple(words), relations, detail) if words or detail else None
 
 
 def with_their_threads(named: Sequence[Fact], facts: Sequence[Fact]) -> list[Fact]:
@@ -178,7 +213,7 @@ def _naming_words(phrase: str) -> list[str]:
 
 def _subjects_of(fact: Fact) -> set[str]:
     """Health is divided, so that forgetting a diagnosis spares an allergy."""
-    subjects = subjects_of(fact) | ({"age"} if fact.key == "age" or _AGE.search(fact.text) else set())
+    subjects = subjects_of(fact)
     if _ALLERGY.search(fact.text):
         return subjects - {"diet"} | {"allergy", "health"}
     if "health" in subjects:

@@ -98,7 +98,7 @@ def _rule_as_news(
     if bar is not IN_A_SHORT_MESSAGE or not is_surely_news(sentence.text):
         return None
     fact = followed(sentence, facts, was_just_said)
-    return fact and line_after(fact, sentence.text)
+    return line_after(fact, sentence.text) if fact else None
 
 
 def _with_its_task(change: Change, sentence: Sentence, sentences: list[Sentence], bar: Bar) -> Change:

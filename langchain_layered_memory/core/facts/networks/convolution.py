@@ -2,7 +2,7 @@
 
 It judges each place in the sentence with the three words on either side, and the strongest signs count wherever they
 stand. So it sees a fact in passing too, though one odd phrase can mislead it. `tests/benchmarks/fit_convolution.py`
-fits it.
+fits one set of weights to the classifier's labels, and `fit_details.py` another to the kinds of personal detail.
 """
 
 import re
@@ -16,7 +16,7 @@ from ...base.text_caches import text_cache
 from ...text.static import word_vector, words_in
 from ...text.vectors import product
 
-MODEL_FILE = Path(__file__).with_name("convolution.npz")
+OF_LABELS, OF_DETAILS = (str(Path(__file__).with_name(name)) for name in ("convolution.npz", "details.npz"))
 MARGIN = 3  # empty places at each end, which the two layers use up
 
 _TOKEN = re.compile(r"([\u3400-\u9fff]+)|([^\W\d_\u3400-\u9fff]{1,24}|[?:,\"])|\d+")
@@ -45,11 +45,11 @@ def meaning(token: str) -> np.ndarray:
     return np.concatenate((vector / (size or 1), [size / 4]), dtype=np.float32)
 
 
-def convolve(sentence: str) -> np.ndarray:
+def convolve(sentence: str, weights: str) -> np.ndarray:
     """The score of each label."""
-    _, layers = _model()
-    margin = [layers["empty"]] * MARGIN
-    places = np.concatenate([*margin, *map(_embedded, tokens(sentence)), *margin]).reshape(-1, len(layers["empty"]))
+    _, layers = _model(weights)
+    margin, words = [layers["empty"]] * MARGIN, [_embedded(token, weights) for token in tokens(sentence)]
+    places = np.concatenate([*margin, *words, *margin]).reshape(-1, len(layers["empty"]))
     near = product(np.concatenate((places[:-2], places[1:-1], places[2:]), axis=1), layers["near"])
     near = np.maximum(near + layers["near_bias"], 0)
     wide = product(np.concatenate((near[:-4], near[2:-2], near[4:]), axis=1), layers["wide"])
@@ -60,8 +60,8 @@ def convolve(sentence: str) -> np.ndarray:
 
 
 @text_cache(16_384)
-def _embedded(token: str) -> np.ndarray:
-    (rows, layers), pieces = _model(), spelling(token)
+def _embedded(token: str, weights: str) -> np.ndarray:
+    (rows, layers), pieces = _model(weights), spelling(token)
     listed = layers["pieces"].take([rows[piece] for piece in pieces if piece in rows], axis=0)
     spelled = listed.sum(axis=0, dtype=np.float32) * (len(pieces) ** -0.5 * layers["pieces_step"])
     embedded: np.ndarray = meaning(token) @ layers["meaning"] + spelled
@@ -69,8 +69,8 @@ def _embedded(token: str) -> np.ndarray:
 
 
 @cache
-def _model() -> tuple[dict[str, int], dict[str, np.ndarray]]:
-    with np.load(MODEL_FILE) as stored:
+def _model(weights: str) -> tuple[dict[str, int], dict[str, np.ndarray]]:
+    with np.load(weights) as stored:
         layers = {name: stored[name] for name in stored.files}
     pieces = layers.pop("piece_names").tobytes().decode().split("\n")
     layers = {name: each.astype(np.float32) if each.dtype == np.float16 else each for name, each in layers.items()}
