@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from langchain_layered_memory.core.facts.details import DETAILS
+from langchain_layered_memory.core.facts.details import KINDS
 from langchain_layered_memory.core.facts.networks.convolution import OF_DETAILS
 
 from .fit_convolution import fit, save, unmarked
@@ -24,7 +24,7 @@ OF_A_MISS = torch.tensor(3.0)
 
 
 def loss_of(scores, wanted):
-    return functional.binary_cross_entropy_with_logits(scores, wanted.float(), pos_weight=OF_A_MISS) * len(DETAILS) / 4
+    return functional.binary_cross_entropy_with_logits(scores, wanted.float(), pos_weight=OF_A_MISS) * len(KINDS) / 4
 
 
 def epoch(examples, ordinary, chance):
@@ -37,11 +37,12 @@ def fitted(examples):
     torch.manual_seed(0)
     chance, ordinary = random.Random(0), [each for each in lines_in(SENTENCES) if each[1] == ("none",)]
     epochs = [epoch(examples, ordinary, chance) for _ in range(EPOCHS)]
-    return fit(unmarked(examples), epochs, DETAILS, loss_of, chance, WIDTHS, rare=1)
+    return fit(unmarked(examples), epochs, KINDS, loss_of, chance, WIDTHS, rare=1)
 
 
 def main():
-    examples = list(lines_in(Path(__file__).with_name("details")))
+    requests = [(line, kinds) for line, (_, *kinds) in lines_in(SENTENCES) if kinds]
+    examples = [(line, tuple(kinds)) for line, kinds in (*lines_in(Path(__file__).with_name("details")), *requests)]
     save(*fitted(examples), OF_DETAILS)
     print(f"Fitted on {len(examples):,} sentences")
 

@@ -43,7 +43,7 @@ def labelled_sentences():
 
     ⟦Brackets⟧ mark the part that states a fact. A fact of one clause needs none in the files.
     """
-    for line, (label,) in lines_in(SENTENCES):
+    for line, (label, *_) in lines_in(SENTENCES):
         is_one_clause = label.rstrip("+") in SUBJECTS and not re.search("[,;，；⟦]", line) and len(line) < 80
         yield f"⟦{line}⟧" if is_one_clause else line, (label,)
     for group, message, wanted in labelled("tuning"):

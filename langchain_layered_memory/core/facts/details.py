@@ -16,6 +16,8 @@ DETAILS = (
     *("religion", "politics", "orientation", "partner", "children", "pet", "weight", "height", "blood", "diet"),
     *("allergy", "medicine", "mental", "disability", "addiction", "illness", "pregnancy"),
 )
+JUST_SAID = "last"  # what a request to forget means when it names no detail
+KINDS = (*DETAILS, JUST_SAID)
 
 _LONGEST = 400  # characters
 _FAINT, _LIKELY = 0.02, 0.5
@@ -25,10 +27,10 @@ _FAINT, _LIKELY = 0.02, 0.5
 def details_in(sentence: str) -> Mapping[str, float]:
     """The probability of each kind that has some. They need not add up to one, as a sentence may give several."""
     odds = 1 / (1 + np.exp(-convolve(sentence[:_LONGEST], OF_DETAILS).clip(-30, 30)))
-    return {DETAILS[number]: float(odds[number]) for number in np.flatnonzero(odds >= _FAINT)}
+    return {KINDS[number]: float(odds[number]) for number in np.flatnonzero(odds >= _FAINT)}
 
 
 def detail_of(sentence: str) -> str | None:
-    """The likeliest kind, if any is likely."""
+    """The likeliest detail, if any is likely."""
     odds = details_in(sentence)
-    return max((kind for kind in odds if odds[kind] >= _LIKELY), key=odds.__getitem__, default=None)
+    return max((kind for kind in odds if kind in DETAILS and odds[kind] >= _LIKELY), key=odds.__getitem__, default=None)

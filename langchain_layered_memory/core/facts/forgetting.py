@@ -1,13 +1,13 @@
 """Reading a request to forget: whether a sentence is one, and which of its clauses say what to forget."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..text.sentences import is_question
 from .choose import is_vital
 from .classifier import SURE, classify, odds_of, of_person
-from .details import detail_of
+from .details import JUST_SAID, detail_of, details_in
 from .fact import Fact
 from .threads import subjects_of
 from .topic import Topic, topic_of
@@ -55,7 +55,8 @@ _CLAUSE_END = re.compile(
     re.IGNORECASE,
 )
 _AND = re.compile(r",| and (?=my |the |where |\w+\W*$)|[、和]", re.IGNORECASE)
-_EXCEPTION = re.compile(r"\b(?:except|but|apart|other than|only|just)\b|除了|但|只", re.IGNORECASE)
+_SPARES = re.compile(r"\b(?:except|apart|other than)\b|除了", re.IGNORECASE)
+_EXCEPTION = re.compile(rf"{_SPARES.pattern}|\b(?:but|only|just)\b|但|只", re.IGNORECASE)
 # A clause with one of these says what "it" is. Any other gives a reason, whose words must not end a fact.
 _NAMING = re.compile(
     r"\b(?:about|regarding|concerning|i mean|(?:told|given?|gave|sent|tell|telling) (?:you|u)|mention\w*"
@@ -75,6 +76,7 @@ _REMINDS = re.compile(
 )
 _FORGET = re.compile("forget|忘|记", re.IGNORECASE)
 _CODE = re.compile(r"\d{4}|[a-z]\d\d", re.IGNORECASE)
+_CALL = re.compile(r"\w\(", re.ASCII)
 _SOME_SIGN, _CERTAIN = 0.2, 0.85
 
 
@@ -98,7 +100,7 @@ def asks_to_forget(sentence: str) -> bool:
         return False
     if _REQUEST.search(sentence):
         return _gives_an_order(sentence) and (odds >= _CERTAIN or bool(_OF_THE_USER.search(sentence)))
-    return odds >= _CERTAIN
+    return odds >= _CERTAIN and not _CALL.search(sentence)
 
 
 def names_a_fact_to_forget(sentence: str, facts: Sequence[Fact]) -> bool:
@@ -126,17 +128,22 @@ def forgetting(sentence: str, earlier: Sequence[str] = ()) -> Forgetting:
     clauses = [clause.strip() for clause in _CLAUSE_END.split(sentence) if clause.strip()]
     asking = [clause for clause in clauses if _gives_an_order(clause)]
     asking = asking or [max(clauses, key=lambda clause: classify(clause)["forget"])]
+    if any(map(_SPARES.match, asking)):  # 除了过敏其他都忘掉 names only what is to be kept.
+        return Forgetting(sentence)
     beside = tuple(each for each in earlier if topic_of(each) and not (is_question(each) or _POINTS_BACK.search(each)))
+    reach = details_in(", ".join(each.rstrip(".。") for each in (*beside[-1:], sentence)))
+    if reach.get(JUST_SAID, 0) >= _CERTAIN and not any(map(_NAMING.search, [*beside[-1:], *clauses])):
+        return Forgetting(sentence, points_back=True, beside=beside)
+    others = [each for each in [*beside[-1:], *clauses] if each not in asking and not _POINTS_BACK.search(each)]
+    topics = _topics(asking)
+    if not any(topic.detail for topic in topics):
+        topics += _topics(each for each in others if _names_a_detail(each, reach))
     before = clauses[: clauses.index(asking[0])]
-    naming = [each for each in [*beside[-1:], *clauses] if _says_what(each)]
-    if topics := _topics(asking) or _topics(naming) or _topics(filter(states_something, before)):
-        return Forgetting(sentence, topics, beside=beside)
-    if any(map(_EVERYTHING.search, asking)):
+    topics = topics or _topics(filter(_NAMING.search, others)) or _topics(filter(states_something, before))
+    if any(map(_EVERYTHING.search, asking)) and not any(topic.words for topic in topics):
         # Better to forget nothing than what was to be kept.
-        return Forgetting(
-            sentence, everything=not any(_EXCEPTION.search(each) for each in clauses if each not in asking)
-        )
-    return Forgetting(sentence, points_back=True, beside=beside)
+        return Forgetting(sentence, everything=not any(map(_EXCEPTION.search, others)))
+    return Forgetting(sentence, topics, points_back=not topics, beside=beside)
 
 
 def _gives_an_order(text: str) -> bool:
@@ -146,9 +153,10 @@ def _gives_an_order(text: str) -> bool:
     )
 
 
-def _says_what(clause: str) -> bool:
-    is_a_request = odds_of("forget", clause) >= SURE and detail_of(clause)
-    return bool(_NAMING.search(clause) or is_a_request) and not _POINTS_BACK.search(clause)
+def _names_a_detail(clause: str, reach: Mapping[str, float]) -> bool:
+    """The request as a whole must be about it, which it is not in "Delete that, others use this laptop"."""
+    odds = reach.get(detail_of(clause) or "", 0)
+    return odds >= max(SURE, reach.get(JUST_SAID, 0)) and not _EXCEPTION.search(clause)
 
 
 def states_something(clause: str) -> bool:

@@ -58,7 +58,7 @@ _MEDICINE = re.compile(r"\b(?:tak(?:e|ing)|on|pills?|meds|\d*mg)\b|[药吃服]",
 # A person may have several of these, so a request for one is not a request for all.
 _SEVERAL = frozenset({"password", "id", "bank", "pet", "hobby", "language", "device", "diet", "medicine", "illness"})
 _SUBJECT_OF_DETAIL = {"name": "name", "home": "home", "job": "work"}
-_IF_JUST_SAID, _OF_A_FACT, _OF_A_REMARK = 0.1, 0.4, 0.6  # the least odds of the topic's kind
+_IF_JUST_SAID, _OF_A_FACT, _OF_A_REMARK = 0.1, 0.4, 0.9  # the least odds of the topic's kind
 _MOST_REMARKS = 3
 _NEAR, _FAINTLY_NEAR = 0.3, 0.15
 _SAYS_LITTLE = 0.2
@@ -118,8 +118,9 @@ class Topic:
             return self._nearest(facts, just_said)
         if self.detail == "allergy":
             return []
-        stated = [fact.text for fact in facts if self._is_kind_of(fact, any(fact.text in each for each in just_said))]
-        likely = [text for text in just_said if self._odds_in(text) >= _IF_JUST_SAID]
+        likely = [each for each in just_said if self._odds_in(each) >= _IF_JUST_SAID]
+        likely = [each for each in likely if detail_of(each) in (None, self.detail) or self._odds_in(each) >= SURE]
+        stated = [fact.text for fact in facts if self._is_kind_of(fact, any(fact.text in each for each in likely))]
         likely += nlargest(
             _MOST_REMARKS, (text for text in remarks if self._odds_in(text) >= _OF_A_REMARK), self._odds_in
         )
@@ -134,9 +135,7 @@ class Topic:
     def _is_kind_of(self, fact: Fact, was_just_said: bool) -> bool:
         is_keyed = self.detail in _SUBJECT_OF_DETAIL and subject_of(fact.key) == _SUBJECT_OF_DETAIL[self.detail]
         is_spared = _ALLERGY.search(fact.text) or (fact.kind == "rule" and fact.key != "name")
-        return not is_spared and (
-            is_keyed or self._odds_in(fact.text) >= (_IF_JUST_SAID if was_just_said else _OF_A_FACT)
-        )
+        return not is_spared and (is_keyed or was_just_said or self._odds_in(fact.text) >= _OF_A_FACT)
 
     def _odds_in(self, sentence: str) -> float:
         return details_in(sentence).get(self.detail or "", 0)
