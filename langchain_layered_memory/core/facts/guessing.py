@@ -25,14 +25,14 @@ from .fact import Fact, Kind, Scope
 from .following import followed, line_after, may_be_news
 from .gist import gist
 from .pretence import games
-from .reach import follows_the_user, is_said_to_last
+from .reach import casts_for_one_request, follows_the_user, is_said_to_last
 from .remembering import asks_to_remember, mentions_remembering
 from .revise import bare_clauses, place
 from .threads import continued_by, echoed_by, restated_by
 from .whose import FIRST_PERSON, may_continue, whose
 
 _CERTAIN = 0.97
-_SURELY_ORDINARY = 0.7
+_SURELY_ORDINARY, _SURELY_NOTHING = 0.7, 0.9
 _KINDS: dict[str, Kind] = {"taste": "preference", "diet": "preference"}
 _KEYS = {"name": "name", "health": "health", "diet": "diet", "home": "home", "work": "job"}
 _NAMES_ONESELF = re.compile(
@@ -60,16 +60,13 @@ def guess(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fa
         return None
     if not (_may_be_guessed(text) or mentions_remembering(text) or (facts and may_be_news(text))):
         return None
-    odds, is_asked = classify(sentence.plain if '"_"' in sentence.plain else text), asks_to_remember(text)
-    if is_asked and bar is IN_A_LONG_MESSAGE and odds["none"] >= SURE and not FIRST_PERSON.search(text):
-        return None  # In a brief or an article, "Remember that…" is a manner of speaking.
+    odds, is_asked = classify(sentence.plain if '"_"' in sentence.plain else text), _is_a_request(text, bar)
     if bar is IN_A_SHORT_MESSAGE and not is_asked and (fact := followed(sentence, facts, was_just_said)):
         return line_after(fact, text)
     if odds["none"] + odds["intro"] > 1 - min(bar.join, SURE) and not is_asked:
         return None
     of_rule = sum(odds[label] for label in RULES)
-    least = SURE if bar is IN_A_SHORT_MESSAGE and is_said_to_last(sentence) else bar.rule
-    if (is_asked and of_rule >= SURE) or (of_rule >= least and _may_be_guessed(text) and _directs(sentence)):
+    if (is_asked and of_rule >= SURE) or (_is_a_rule(sentence, of_rule, bar) and _directs(sentence)):
         statement = Statement(text, "rule", "user" if follows_the_user(sentence, facts) else "session", None, LIKELY)
         return replace(place(statement, facts), said=text)
     if games(facts) and not gist(text).vital:
@@ -89,14 +86,27 @@ def tells_of_a_change(sentence: Sentence, bar: Bar) -> bool:
 def _may_last(text: str, bar: Bar) -> bool:
     if text.endswith((":", "：")) or text.startswith("【"):  # a heading, or a forwarded notice
         return False
-    if bar is IN_A_SHORT_MESSAGE or mentions_remembering(text):
+    if bar is IN_A_SHORT_MESSAGE or (mentions_remembering(text) and _is_a_request(text, bar)):
         return True
     return bool(FIRST_PERSON.search(text)) and glance(text)["none"] + glance(text)["taste"] < SURE
+
+
+def _is_a_request(text: str, bar: Bar) -> bool:
+    """In a brief or an article, "Remember that…" is a manner of speaking."""
+    most = _SURELY_NOTHING if FIRST_PERSON.search(text) else SURE
+    return asks_to_remember(text) and (bar is IN_A_SHORT_MESSAGE or classify(text)["none"] < most)
 
 
 def _may_be_guessed(text: str) -> bool:
     """The two networks seldom make the same mistake, so the quick one has a veto."""
     return glance(text)["none"] < _SURELY_ORDINARY
+
+
+def _is_a_rule(sentence: Sentence, odds: float, bar: Bar) -> bool:
+    """A rule is in every prompt, so both networks must see one that does not say that it lasts."""
+    if is_said_to_last(sentence):
+        return odds >= (SURE if bar is IN_A_SHORT_MESSAGE else bar.rule) and _may_be_guessed(sentence.text)
+    return odds >= bar.rule and glance(sentence.text)["none"] < SURE
 
 
 def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_asked: bool) -> Change | None:
@@ -110,7 +120,9 @@ def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_as
     else:
         # A fact that comes with a direction shares its odds with the rules.
         lasting = of_person(odds) + (odds["rule"] if subject != "taste" else 0)
-        stands_alone = lasting >= bar.fact and of_subject >= bar.fact * 0.45
+        # Without "I" or "my", only the classifier says that it is the user's own.
+        least = bar.fact if FIRST_PERSON.search(sentence.text) else max(bar.fact, VERY_SURE)
+        stands_alone = lasting >= least and of_subject >= least * 0.45
     stands_alone = stands_alone and _may_be_guessed(sentence.text)
     if not (is_asked or stands_alone or is_news):
         return None
@@ -160,4 +172,4 @@ def _directs(sentence: Sentence) -> bool:
     is_one_off = (
         rules.TASK.match(sentence.plain) or rules.ONE_OFF.match(sentence.plain) or rules.POLITE.search(sentence.plain)
     )
-    return not (is_one_off or is_question(sentence.text))
+    return not (is_one_off or casts_for_one_request(sentence) or is_question(sentence.text))

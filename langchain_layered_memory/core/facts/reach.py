@@ -49,6 +49,11 @@ def asks_for_work(sentence: Sentence) -> bool:
     return any(rules.TASK.match(clause) or rules.ONE_OFF.match(clause) for clause in bare_clauses(sentence))
 
 
+def casts_for_one_request(sentence: Sentence) -> bool:
+    """As in "Act as an editor and fix this"."""
+    return bool(sentence.language.pretence.CASTS.search(sentence.plain)) and asks_for_work(sentence)
+
+
 def is_said_to_last(sentence: Sentence) -> bool:
     return bool(sentence.language.signs.ONWARD.search(sentence.plain) or _ALWAYS.search(sentence.plain))
 

@@ -21,7 +21,7 @@ from .following import followed, is_surely_news, line_after
 from .forgetting import Forgetting, asks_to_forget, forgetting, names_a_fact_to_forget
 from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, Bar, guess, tells_of_a_change
 from .pretence import Intent, intents
-from .reach import asks_for_work, follows_the_user, marked_if_for_a_task
+from .reach import asks_for_work, casts_for_one_request, follows_the_user, marked_if_for_a_task
 from .revise import place, review_sentences
 from .threads import continued_by, subject_of
 from .whose import may_continue
@@ -156,7 +156,7 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
         least = bar.keep if is_costly else _OF_A_TASTE if subject == "taste" else min(bar.keep, SURE)
         of_passing = odds["none"] + odds["intro"] + odds["forget"] + (0 if facts else odds["rule+"])
         is_persona = subject is None and sentence.language.pretence.CASTS.search(sentence.plain)
-        if is_persona and asks_for_work(sentence) and lock.confidence < STATED:  # "Act as an editor and fix this."
+        if is_persona and casts_for_one_request(sentence) and lock.confidence < STATED:
             return None
         if subject is None and not is_persona:  # Talk of work is no sign of a rule, though a persona has a job.
             of_passing += odds["work"]

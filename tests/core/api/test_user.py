@@ -5,7 +5,7 @@ import pytest
 from langchain_layered_memory import InvalidInputError
 from tests.support import all_text, assistant, small_talk, user
 
-HOME, RULE = "I live in Trondheim.", "From now on only handle orders from the north region."
+HOME, RULE = "I live in Trondheim.", "Only handle orders from the north region."
 
 
 @pytest.fixture

@@ -313,6 +313,8 @@ def test_of_a_long_request_only_the_clause_with_the_fact_is_locked(open_memory, 
     [
         ("Remember that the spare key is under the blue pot.", True),
         ("Remember that readers skim, so a dense paragraph will often be skipped.", False),
+        ("Remember that we open at nine on Saturdays.", True),
+        ("Remember that bees are the hardest workers of all, and we owe them a third of what grows.", False),
     ],
 )
 def test_in_a_long_message_remember_may_be_a_manner_of_speaking(open_memory, sentence, is_locked):
