@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..base.text_caches import text_cache
 from ..text.static import sentence_vector
-from .classifier import SUBJECTS, classify, glance, hints
+from .classifier import SUBJECTS, SURE, classify, glance, hints
 from .cues import LIKELY
 from .fact import Fact
 from .gist import gist, singles
@@ -17,7 +17,6 @@ _SUBJECT_OF_KEY = {"job": "work", "role": "work", "age": "detail", "own name": "
 _LIKELY_SUBJECT = 0.3
 _OF_THE_BODY = frozenset({"diet", "health"})
 _SURE_NEWS = 0.6
-_STATING = 0.5
 _FEW = 0.3
 _NEAR = 0.45
 _SAME_DETAIL = 0.85
@@ -107,7 +106,7 @@ def is_an_aside(fact: Fact) -> bool:
 
 def states_a_subject(text: str) -> bool:
     """Whether the sentence tells how things are by itself, and not how they have changed."""
-    return not _tells_news(text) and classify(text)["none"] < _STATING
+    return not _tells_news(text) and classify(text)["none"] < SURE
 
 
 def _tells_news(text: str) -> bool:

@@ -155,9 +155,9 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
         is_costly = subject is None or (subject == "taste" and lock.confidence < IMPLIED)
         least = bar.keep if is_costly else _OF_A_TASTE if subject == "taste" else min(bar.keep, SURE)
         of_passing = odds["none"] + odds["intro"] + odds["forget"] + (0 if facts else odds["rule+"])
-        is_persona = subject is None and sentence.language.pretence.CASTS.search(sentence.plain)
-        if is_persona and casts_for_one_request(sentence) and lock.confidence < STATED:
+        if subject is None and lock.confidence < STATED and casts_for_one_request(sentence):
             return None
+        is_persona = subject is None and sentence.language.pretence.CASTS.search(sentence.plain)
         if subject is None and not is_persona:  # Talk of work is no sign of a rule, though a persona has a job.
             of_passing += odds["work"]
         is_likely = 1 - of_passing >= (_IF_STATED if lock.confidence >= STATED or is_persona else least)
