@@ -28,7 +28,7 @@ from .pretence import games
 from .reach import casts_for_one_request, follows_the_user, is_said_to_last
 from .remembering import asks_to_remember, mentions_remembering
 from .revise import bare_clauses, place
-from .threads import continued_by, echoed_by, restated_by
+from .threads import continued_by, echoed_by, restated_by, rewords
 from .whose import FIRST_PERSON, may_continue, whose
 
 _CERTAIN = 0.97
@@ -67,7 +67,8 @@ def guess(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fa
         return None
     of_rule = sum(odds[label] for label in RULES)
     if (is_asked and of_rule >= SURE) or (_is_a_rule(sentence, of_rule, bar) and _directs(sentence)):
-        statement = Statement(text, "rule", "user" if follows_the_user(sentence, facts) else "session", None, LIKELY)
+        reaches_far = (is_asked or not is_bare(sentence, LIKELY, bar)) and follows_the_user(sentence, facts)
+        statement = Statement(text, "rule", "user" if reaches_far else "session", None, LIKELY)
         return replace(place(statement, facts), said=text)
     if games(facts) and not gist(text).vital:
         return None
@@ -81,6 +82,11 @@ def tells_of_a_change(sentence: Sentence, bar: Bar) -> bool:
     ):
         return True
     return bool(sentence.plain) and _may_last(sentence.text, bar) and may_be_news(sentence.text)
+
+
+def is_bare(sentence: Sentence, confidence: float, bar: Bar) -> bool:
+    """A mere "Answer in English" at the end of a long message may be meant for that message alone."""
+    return bar is IN_A_LONG_MESSAGE and confidence < IMPLIED and not is_said_to_last(sentence)
 
 
 def _may_last(text: str, bar: Bar) -> bool:
@@ -145,6 +151,7 @@ def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_as
     known = None if is_asked or is_news else restated_by(text, subject, facts)
     if joined and is_in_passing:
         known = known or echoed_by(text, joined, facts)
+        is_certain = is_certain and not rewords(text, joined, facts)  # The next such remark then takes its place.
     if known:
         return Change(None, mentions=(known.id,), said=text)
     scope: Scope = "session" if sentence.language.signs.THIS_CHAT.search(sentence.plain) else "user"

@@ -19,6 +19,7 @@ _OF_THE_BODY = frozenset({"diet", "health"})
 _SURE_NEWS = 0.6
 _FEW = 0.3
 _NEAR = 0.45
+_OTHER_WORDS = 0.6
 _SAME_DETAIL = 0.85
 _SHARED_WORD = 0.3
 
@@ -84,14 +85,22 @@ def restated_by(sentence: str, subject: str, facts: Sequence[Fact]) -> Fact | No
 
 def echoed_by(clause: str, fact: Fact, facts: Sequence[Fact]) -> Fact | None:
     """The line of a fact's thread that a passing remark only brings up again, unless news has come after it."""
-    words = singles(gist(clause).words)
+    words, figures = singles(gist(clause).words), _figures(clause)
     for line in reversed([each for each in facts if each.thread == fact.thread]):
         if _tells_news(line.text):
             break
-        new = words.difference(gist(line.text).words)
-        if len(new) < _FEW * len(words) and not gist(clause).negative and _figures(clause) <= _figures(line.text):
+        has_its_words = len(words.difference(gist(line.text).words)) < _FEW * len(words)
+        # Of a detail such as a height, the figure is what counts.
+        is_alike = has_its_words or (figures and closeness(clause, line) >= _SAME_DETAIL)
+        if is_alike and not gist(clause).negative and figures <= _figures(line.text):
             return line
     return None
+
+
+def rewords(clause: str, fact: Fact, facts: Sequence[Fact]) -> bool:
+    """Whether a passing remark seems to give a job or home in other words. It may be news, so it is not dropped."""
+    lines = [each for each in facts if each.thread == fact.thread]
+    return subject_of(fact.key) in _ONE_AT_A_TIME and bool(nearest(clause, lines, _OTHER_WORDS))
 
 
 def _figures(text: str) -> set[str]:

@@ -19,7 +19,7 @@ from .detect import Sentence, read
 from .fact import Fact
 from .following import followed, is_surely_news, line_after
 from .forgetting import Forgetting, asks_to_forget, forgetting, names_a_fact_to_forget
-from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, Bar, guess, tells_of_a_change
+from .guessing import IN_A_LONG_MESSAGE, IN_A_SHORT_MESSAGE, Bar, guess, is_bare, tells_of_a_change
 from .pretence import Intent, intents
 from .reach import asks_for_work, casts_for_one_request, follows_the_user, marked_if_for_a_task
 from .revise import place, review_sentences
@@ -104,7 +104,9 @@ def _rule_as_news(
 def _with_its_task(change: Change, sentence: Sentence, sentences: list[Sentence], bar: Bar) -> Change:
     if not (change.lock and change.lock.kind == "rule") or change.joins:
         return change
-    is_an_aside = bar is IN_A_LONG_MESSAGE and not sentence.statement
+    # A brief for the whole chat has several rules, while one that is dropped into other talk stands alone.
+    is_in_a_brief = sentence.statement and sum(bool(each.statement) for each in sentences) > 1
+    is_an_aside = is_bare(sentence, change.lock.confidence, bar) and not is_in_a_brief
     comes_with_work = is_an_aside or any(map(asks_for_work, sentences))
     return replace(change, lock=marked_if_for_a_task(change.lock, sentence, comes_with_work, is_an_aside))
 
@@ -165,9 +167,8 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     if not (is_likely or revises or (subject == "health" and odds["none"] < 1 - bar.keep / 3)):
         return None
     if subject is None or (lock.kind == "preference" and odds["manner"] >= SURE):
-        # A bare "Answer in English" at the end of a long message may be meant for that message alone.
-        is_bare = bar is IN_A_LONG_MESSAGE and lock.confidence < IMPLIED
-        scope = "user" if not is_bare and follows_the_user(sentence, facts) else lock.scope
+        reaches_far = not is_bare(sentence, lock.confidence, bar) and follows_the_user(sentence, facts)
+        scope = "user" if reaches_far else lock.scope
         return replace(change, lock=replace(lock, kind="rule", scope=scope))
     if bar is IN_A_LONG_MESSAGE and subject in _BRIEFLY_TOLD and not revises:
         change = _without_the_task(change, lock, facts)

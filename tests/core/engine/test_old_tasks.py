@@ -64,3 +64,19 @@ def test_a_persona_for_one_request_is_not_locked(open_memory):
     chat = open_memory().session("s", "u")
     chat.add(user("Act as a copywriter and write a slogan for a bakery."))
     assert chat.facts() == []
+
+
+def test_a_lone_direction_amid_other_talk_is_for_its_task(open_memory):
+    said = (
+        "This is still not what I asked for, and the printer closes at five today. Don't use bullet points. "
+        "My manager wants to read it on the train tonight, and she has already asked me twice where it is."
+    )
+    chat = after(open_memory(max_prompt_tokens=1000), said, days=40)
+    assert [(fact.text, fact.key) for fact in chat.facts()] == [("Don't use bullet points.", "task")]
+    assert shown(chat, "Hello.") == []
+
+
+def test_the_rules_of_a_long_brief_stay_for_years(open_memory):
+    rules = ["Only handle East China orders.", "Don't use bullet points."]
+    said = " ".join(["This chat is where the wholesale desk gets its questions, mostly from small shops.", *rules])
+    assert shown(after(open_memory(max_prompt_tokens=1000), said, days=800), "Hello.") == rules

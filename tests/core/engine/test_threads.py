@@ -295,6 +295,26 @@ def test_remarks_in_passing_do_not_crowd_a_thread(open_memory):
     assert listed(memory) == [job]
 
 
+def in_passing(clause):
+    return f"谢谢，这个思路很清楚，我回去再仔细看看。{clause}，你觉得接下来这几个月的计划应该怎么安排才比较合理？"
+
+
+def test_remarks_that_reword_a_job_take_one_line(open_memory):
+    memory, job = open_memory(), "我是一名小学语文老师。"
+    say(memory, "a", job)
+    for clause in ("我在小学教三年级的孩子", "我是带毕业班的语文教师", "我在一所公立小学当班主任"):
+        say(memory, "a", in_passing(clause))
+    assert listed(memory) == [job, "我在一所公立小学当班主任"]
+
+
+def test_a_figure_in_passing_adds_a_line_only_if_it_is_new(open_memory):
+    memory, first = open_memory(), "我身高172，体重60公斤。"
+    say(memory, "a", first)
+    for clause in ("毕竟我身高172cm", "我身高172，体重64公斤"):
+        say(memory, "a", in_passing(clause))
+    assert listed(memory) == [first, "我身高172，体重64公斤"]
+
+
 @pytest.mark.parametrize(
     "text",
     [
