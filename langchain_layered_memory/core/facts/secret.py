@@ -27,7 +27,8 @@ class Secret:
     def is_repeated_by(self, sentence: str, *, is_reply: bool) -> bool:
         """In the reply to it, one shared word is enough."""
         shared = self._keywords.intersection(terms(sentence))
-        if self.text in sentence or (is_reply and shared) or any(len(term) > 2 for term in shared & self._names):
+        names = {term for term in shared & self._names if len(term) > 2}
+        if self.text in sentence or (is_reply and shared) or (names and names - _ordinary_words(sentence)):
             return True
         return bool(shared) and 2 * len(shared) > len(self._keywords)
 
@@ -37,6 +38,15 @@ def spellings(text: str, keywords: Iterable[str]) -> list[str]:
     wanted, (words, characters) = set(keywords), words_and_characters(text)
     spelled = [word.casefold()[:4] for word in words if not wanted.isdisjoint(terms_of_word(word))]
     return [*spelled, *wanted.intersection(characters), *(term[:4] for term in wanted)] or [text.casefold()]
+
+
+def _ordinary_words(sentence: str) -> set[str]:
+    """One who types a capital and a full stop would also give a name its capital, so "green" is then a colour."""
+    if not (sentence[:1].isupper() and sentence.endswith(".")):
+        return set()
+    words, _ = words_and_characters(sentence)
+    named = {term for word in words if not (word.islower() and word.isalpha()) for term in terms_of_word(word)}
+    return set(terms(sentence)) - named
 
 
 def _keywords(text: str) -> set[str]:
