@@ -116,12 +116,16 @@ def spelled(text):
     return [START, *pieces[:MOST_PIECES], END], [UNMARKED, *marks[:MOST_PIECES], UNMARKED]
 
 
+def batches_of(examples, chance):
+    epoch = [(*spelled(text), allowed) for text, allowed in varied(examples, chance)]
+    for group in batches(epoch, BATCH, chance):
+        pieces, marks, allowed = zip(*group, strict=True)
+        yield padded(pieces), padded(marks), allowed_labels(allowed)
+
+
 def endless_batches(examples, chance):
     while True:
-        epoch = [(*spelled(text), allowed) for text, allowed in varied(examples, chance)]
-        for group in batches(epoch, BATCH, chance):
-            pieces, marks, allowed = zip(*group, strict=True)
-            yield padded(pieces), padded(marks), allowed_labels(allowed)
+        yield from batches_of(examples, chance)
 
 
 def loss_by_labels(output, marks, allowed):
@@ -130,12 +134,12 @@ def loss_by_labels(output, marks, allowed):
     return loss_of(output.scores, allowed) + of_marks / known.numel()
 
 
-def loss_by_teacher(output, taught):
+def loss_by_teacher(output, taught, _):
     of_odds = functional.cross_entropy(output.scores / SOFTNESS, (taught.scores / SOFTNESS).softmax(1))
     return SOFTNESS**2 * of_odds + 4 * functional.mse_loss(output.places, taught.places)
 
 
-def train(encoder, source, steps, rate, *, is_last, teacher=None):
+def train(encoder, source, steps, rate, *, is_last, teacher=None, imitate=loss_by_teacher):
     """In the last stage the rate falls to nothing. Any other ends by finding what to prune."""
     optimizer = torch.optim.AdamW(encoder.train().parameters(), weight_decay=0.05, fused=True)
     for step, (pieces, marks, allowed) in enumerate(islice(source, steps)):
@@ -145,7 +149,7 @@ def train(encoder, source, steps, rate, *, is_last, teacher=None):
         if teacher:
             with torch.no_grad():
                 taught = teacher(pieces)
-            loss = loss / 2 + loss_by_teacher(output, taught)
+            loss = loss / 2 + imitate(output, taught, allowed)
         optimizer.zero_grad()
         loss.backward()
         for layer in encoder.layers if not is_last and step >= steps - 150 else ():

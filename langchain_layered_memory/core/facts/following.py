@@ -28,7 +28,8 @@ def is_surely_news(text: str) -> bool:
 def followed(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fact], bool]) -> Fact | None:
     """The nearer the sentence and the fact are, in time or in meaning, the fainter the news may be."""
     text, odds = sentence.text, classify(sentence.text)
-    if likeliest_subject(odds)[1] >= VERY_SURE:  # It is locked, and its subject finds the thread.
+    is_a_rule = sentence.statement and sentence.statement.kind == "rule"
+    if likeliest_subject(odds)[1] >= VERY_SURE and not is_a_rule:  # It is locked, and its subject finds the thread.
         return None
     is_terse = len(text) <= _TERSE * sentence.language.longest and not is_question(text)
     of_news, hinted = _of_news(odds), [] if is_question(text) else _hinted_subjects(text)

@@ -29,12 +29,14 @@ from .reach import casts_for_one_request, follows_the_user, is_said_to_last
 from .remembering import asks_to_remember, mentions_remembering
 from .revise import bare_clauses, place
 from .threads import continued_by, echoed_by, restated_by, rewords
-from .whose import FIRST_PERSON, may_continue, whose
+from .whose import FIRST_PERSON, is_clear_alone, may_continue, whose
 
-_CERTAIN = 0.97
-_SURELY_ORDINARY, _SURELY_NOTHING = 0.7, 0.9
+_LIKELY_A_FACT, _CERTAIN = 0.7, 0.97
+_FAINT_DOUBT, _SURELY_ORDINARY, _SURELY_NOTHING = 0.15, 0.7, 0.9
 _KINDS: dict[str, Kind] = {"taste": "preference", "diet": "preference"}
 _KEYS = {"name": "name", "health": "health", "diet": "diet", "home": "home", "work": "job"}
+_CARRIES_ON = re.compile(r"(?:but|so|because|since|well|u[hm])\b", re.IGNORECASE)  # an argument, most often
+_BINDS = re.compile(r"\b(?:only|must)\b|只|必须|禁止|严禁|不[许准得]")
 _NAMES_ONESELF = re.compile(
     rf"{FIRST_PERSON.pattern}|\b(?:this is|it['’]?s|here|just)\b|name|call|[姓名叫喊称]", re.IGNORECASE
 )
@@ -47,11 +49,13 @@ class Bar(NamedTuple):
     rule: float
     fact: float
     join: float
+    doubt: float
+    """The quick network vetoes a guessed fact if its odds of "none" are higher."""
 
 
 # A sentence of a long message is most often a detail of its task.
-IN_A_SHORT_MESSAGE = Bar(keep=0.4, rule=0.7, fact=0.55, join=0.3)
-IN_A_LONG_MESSAGE = Bar(keep=0.8, rule=0.95, fact=0.95, join=0.85)
+IN_A_SHORT_MESSAGE = Bar(keep=0.4, rule=0.7, fact=0.55, join=0.3, doubt=0.45)
+IN_A_LONG_MESSAGE = Bar(keep=0.8, rule=0.95, fact=0.85, join=0.85, doubt=0.35)
 
 
 def guess(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fact], bool], bar: Bar) -> Change | None:
@@ -109,10 +113,14 @@ def _may_be_guessed(text: str) -> bool:
 
 
 def _is_a_rule(sentence: Sentence, odds: float, bar: Bar) -> bool:
-    """A rule is in every prompt, so both networks must see one that does not say that it lasts."""
+    """A rule is in every prompt, so both networks must see it. The less its wording shows, the surer they must be."""
     if is_said_to_last(sentence):
-        return odds >= (SURE if bar is IN_A_SHORT_MESSAGE else bar.rule) and _may_be_guessed(sentence.text)
-    return odds >= bar.rule and glance(sentence.text)["none"] < SURE
+        doubt = _SURELY_ORDINARY
+    elif _CARRIES_ON.match(sentence.text):
+        doubt = _FAINT_DOUBT
+    else:
+        doubt = _SURELY_ORDINARY if _BINDS.search(sentence.plain) else SURE
+    return odds >= bar.rule and glance(sentence.text)["none"] < doubt
 
 
 def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_asked: bool) -> Change | None:
@@ -129,12 +137,13 @@ def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_as
         # Without "I" or "my", only the classifier says that it is the user's own.
         least = bar.fact if FIRST_PERSON.search(sentence.text) else max(bar.fact, VERY_SURE)
         stands_alone = lasting >= least and of_subject >= least * 0.45
-    stands_alone = stands_alone and _may_be_guessed(sentence.text)
+    stands_alone = stands_alone and glance(sentence.text)["none"] < bar.doubt
     if not (is_asked or stands_alone or is_news):
         return None
     text = sentence.text if is_asked else _words_to_lock(sentence, bar)
     of_fact = 1 - classify(text)["none"]
-    stands_alone = stands_alone and of_fact >= (VERY_SURE if is_question(text) else SURE)
+    is_a_fact = of_fact >= (VERY_SURE if is_question(text) else _LIKELY_A_FACT)
+    stands_alone = stands_alone and is_a_fact and is_clear_alone(text, sentence.text)
     if subject == "name" and not is_asked:  # Any greeting has a name in it.
         if bar is not IN_A_SHORT_MESSAGE or not _NAMES_ONESELF.search(text):
             return None

@@ -14,7 +14,9 @@ from .pretence import games
 from .revise import bare_clauses
 from .whose import FIRST_PERSON
 
-_ALWAYS = re.compile(r"\b(?:always|never|every time|whenever|^when i)\b|一律|每次|永远|凡是")
+_ALWAYS = re.compile(
+    r"\b(?:(?<!\bas )(?<!can )(?<!could )always|never|every time|whenever|^when i)\b|一律|每次|永远|凡是"
+)
 _ALL_CHATS = re.compile(
     r"\b(?:all|every|any|future)\b.{0,16}\b(?:chats?|conversations?|sessions?)\b|(?:所有|任何|每[个次]).{0,3}(?:对话|聊天|会话)",
     re.IGNORECASE,

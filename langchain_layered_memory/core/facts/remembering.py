@@ -10,7 +10,12 @@ from .whose import FIRST_PERSON
 _UNLIKELY = 0.35
 _WORDS_OF_A_NOTE = 4  # with those of the request
 _OF_REMEMBERING = re.compile("remember|in mind|forget|记|記")
-_REMINDS = re.compile(r"(?:you|u) remember|remembering|你还?记得|(?<![帮给替])我[^，你]{0,4}记", re.IGNORECASE)
+# Asking whether the assistant remembers, or saying that one will do so oneself.
+_REMINDS = re.compile(
+    r"(?:you|u) remember|remembering|\bi ?(?:'ll|'m|will) (?:\w+ ){0,3}(?:keep|note|remember)\b"
+    r"|你还?记得|(?<![帮给替])我[^，你]{0,4}记",
+    re.IGNORECASE,
+)
 _PAUSE = re.compile(r"[,:] |[，：]|(?<=[\u4e00-\u9fff]) ")
 _GIVES_A_FIGURE = re.compile(r"(?:\b(?:is|are) |是)\S*\d")
 # The request, followed by the thing itself.

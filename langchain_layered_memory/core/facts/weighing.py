@@ -13,7 +13,7 @@ from dataclasses import replace
 from ..text.masking import reads_like_injection
 from .amend import rejected_words
 from .change import Change, Statement
-from .classifier import SURE, classify, likeliest_subject, odds_of, stating_part
+from .classifier import SURE, Odds, classify, glance, hints, likeliest_subject, odds_of, stating_part
 from .cues import IMPLIED, STATED
 from .detect import Sentence, read
 from .fact import Fact
@@ -151,18 +151,13 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     odds, ended = classify(lock.text), [fact for fact in facts if fact.id in change.ends]
     subject = subject_of(lock.key) or (None if lock.kind == "rule" else likeliest_subject(odds)[0])
     if subject == "name":  # A wrong one ends the right one.
-        is_likely = odds["name"] + odds["name+"] + odds["manner"] >= min(bar.keep, SURE)
-    else:
-        # A taste is not in every prompt, so a wrong one costs little.
-        is_costly = subject is None or (subject == "taste" and lock.confidence < IMPLIED)
-        least = bar.keep if is_costly else _OF_A_TASTE if subject == "taste" else min(bar.keep, SURE)
-        of_passing = odds["none"] + odds["intro"] + odds["forget"] + (0 if facts else odds["rule+"])
-        if subject is None and lock.confidence < STATED and casts_for_one_request(sentence):
+        is_likely = sum(hints(lock.text)[label] for label in ("name", "name+", "manner")) >= min(bar.keep, SURE)
+    elif subject is None:
+        if lock.confidence < STATED and casts_for_one_request(sentence):
             return None
-        is_persona = subject is None and sentence.language.pretence.CASTS.search(sentence.plain)
-        if subject is None and not is_persona:  # Talk of work is no sign of a rule, though a persona has a job.
-            of_passing += odds["work"]
-        is_likely = 1 - of_passing >= (_IF_STATED if lock.confidence >= STATED or is_persona else least)
+        is_likely = _is_likely_a_rule(lock, sentence, bool(facts), bar)
+    else:
+        is_likely = _is_likely_a_fact(lock, subject, bool(facts), bar)
     revises = ended and (subject is None or sentence.language.changes.CORRECTING.search(sentence.plain))
     if not (is_likely or revises or (subject == "health" and odds["none"] < 1 - bar.keep / 3)):
         return None
@@ -182,6 +177,30 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     standing = [fact for fact in facts if fact.id not in change.ends and may_continue(lock.text, fact)]
     joined = continued_by(lock.text, subject, standing, is_news=odds[f"{subject}+"] >= bar.join)
     return replace(change, joins=joined.id if joined else None)
+
+
+def _is_likely_a_rule(lock: Statement, sentence: Sentence, has_facts: bool, bar: Bar) -> bool:
+    odds = classify(lock.text)
+    lasting = _lasting(odds, has_facts)
+    if sentence.language.pretence.CASTS.search(sentence.plain):
+        return lasting >= _IF_STATED
+    least = bar.keep if lock.confidence < STATED else _IF_STATED if bar is IN_A_SHORT_MESSAGE else SURE
+    return lasting - odds["work"] - odds["detail"] >= least  # Talk of work is no sign of a rule, unless of a persona.
+
+
+def _is_likely_a_fact(lock: Statement, subject: str, has_facts: bool, bar: Bar) -> bool:
+    lasting = _lasting(classify(lock.text), has_facts)
+    if lock.confidence >= IMPLIED and bar is IN_A_SHORT_MESSAGE:  # The grammar is seldom wrong here.
+        return max(lasting, 1 - glance(lock.text)["none"]) >= _IF_STATED
+    if lock.confidence >= STATED:
+        return lasting >= _IF_STATED
+    if subject == "taste":  # It is not in every prompt, so a wrong one costs little.
+        return lasting >= (_OF_A_TASTE if lock.confidence >= IMPLIED else bar.keep)
+    return lasting >= min(bar.keep, SURE)
+
+
+def _lasting(odds: Odds, has_facts: bool) -> float:
+    return 1 - odds["none"] - odds["intro"] - odds["forget"] - (0 if has_facts else odds["rule+"])
 
 
 def _without_the_task(change: Change, lock: Statement, facts: Sequence[Fact]) -> Change:

@@ -44,6 +44,12 @@ _NAMED = re.compile(rf"\b({_ENGLISH})s?\b|({_CHINESE})")
 # Chinese leaves out "I", so a sentence without it is about the user unless it has a subject of its own.
 _OWN_SUBJECT = re.compile(r"^([^，。]{2,16}?)的[^，。]{1,6}是")
 _OF_NOW = re.compile("现在|目前|以前|之前|原来|[新旧老]|常用|平时|[住用开吃做说给]")
+# The subject of "They call me Sam" does not matter.
+_LEANS_BACK = re.compile(
+    r"(?:(?:and|but|so|well|yeah),? )?(?:he|she|they|that|these|those)\b(?!.*\bme\b)|[他她它](?!.*[^是]我)",
+    re.IGNORECASE,
+)
+_SPEAKS_AS = re.compile(r"\b(?:as an?|being)\b|[\u4e00-\u9fff]", re.IGNORECASE)  # Chinese needs no word for it.
 _READ = 400
 
 
@@ -67,6 +73,12 @@ def whose(sentence: str) -> Whose:
     if thing and not _OF_NOW.fullmatch(thing[1][-2:]) and not _OF_NOW.fullmatch(thing[1][-1]):
         return Whose(frozenset([thing[1]]), False, True)
     return Whose(mentioned, has_speaker, False)
+
+
+def is_clear_alone(part: str, sentence: str) -> bool:
+    """Whether a reader can tell whom this part of the sentence is about, without the words before it."""
+    has_lost_the_speaker = part != sentence and not (FIRST_PERSON.search(part) or _SPEAKS_AS.search(part))
+    return not (has_lost_the_speaker or _LEANS_BACK.match(part))
 
 
 def relations_named(sentence: str) -> set[str]:

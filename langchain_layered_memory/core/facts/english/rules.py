@@ -25,7 +25,7 @@ _REQUEST = one_of(r"""
     you're (?:(?:not allowed|only allowed|forbidden|required|going|not|never) )?to|your (?:job|task|role) is to
     (?:make|be) sure(?: to| that you| you)|ensure(?: that)? you|remember to|don't forget to
     try(?: your best)?(?: not)? to
-    (?:should|must) you|let's(?: agree (?:that|to))?|feel free to|do(?= (?:keep|use|make|try))
+    (?:should|must) you(?! wish| want| need)|let's(?: agree (?:that|to))?|feel free to|do(?= (?:keep|use|make|try))
 """)
 _ADVERBS = r"(?:(?:please|kindly|just|also|\w{3,}(?<!rep)(?<!app)(?<!on)ly|maybe|try to|now|then|still|first) )*"
 _OPENING = Cue(
@@ -94,8 +94,8 @@ POLITE = cue(r"""
 """)
 TASK = Cue(
     r"(?:(?:please|now|can you|could you|help me|i want you to|i need you to) )*"
-    r"(?:write|draft|compose|create|generate|rewrite|rephrase|summari[sz]e|translate|make|edit|"
-    r"continue \w+ing) (?:me )?(?:an?|the|this|that|it|my|some|\d+)\b"
+    r"(?:(?:draft|compose|craft|create|generate) (?!(?:all|every\w*|each|only|in|your)\b)|(?:write|rewrite|rephrase|"
+    r"summari[sz]e|translate|make|edit|continue \w+ing) (?:me )?(?:an?|the|this|that|it|my|some|\d+)\b)"
 )
 
 ONE_OFF = cue(r"""
