@@ -31,7 +31,7 @@ from .revise import bare_clauses, place
 from .threads import continued_by, echoed_by, restated_by, rewords
 from .whose import FIRST_PERSON, is_clear_alone, may_continue, whose
 
-_LIKELY_A_FACT, _CERTAIN = 0.7, 0.97
+_LIKELY_A_FACT, _SURELY_HOME, _CERTAIN = 0.7, 0.9, 0.97
 _FAINT_DOUBT, _SURELY_ORDINARY, _SURELY_NOTHING = 0.15, 0.7, 0.9
 _KINDS: dict[str, Kind] = {"taste": "preference", "diet": "preference"}
 _KEYS = {"name": "name", "health": "health", "diet": "diet", "home": "home", "work": "job"}
@@ -62,7 +62,9 @@ def guess(sentence: Sentence, facts: Sequence[Fact], was_just_said: Callable[[Fa
     text = sentence.text
     if not _may_last(text, bar):
         return None
-    if not (_may_be_guessed(text) or mentions_remembering(text) or (facts and may_be_news(text))):
+    if not (
+        _may_be_guessed(text) or _BINDS.search(text) or mentions_remembering(text) or (facts and may_be_news(text))
+    ):
         return None
     odds, is_asked = classify(sentence.plain if '"_"' in sentence.plain else text), _is_a_request(text, bar)
     if bar is IN_A_SHORT_MESSAGE and not is_asked and (fact := followed(sentence, facts, was_just_said)):
@@ -114,12 +116,13 @@ def _may_be_guessed(text: str) -> bool:
 
 def _is_a_rule(sentence: Sentence, odds: float, bar: Bar) -> bool:
     """A rule is in every prompt, so both networks must see it. The less its wording shows, the surer they must be."""
-    if is_said_to_last(sentence):
-        doubt = _SURELY_ORDINARY
-    elif _CARRIES_ON.match(sentence.text):
+    lasts, binds = is_said_to_last(sentence), _BINDS.search(sentence.plain)
+    if lasts and binds and bar is IN_A_SHORT_MESSAGE:
+        return odds >= SURE
+    if _CARRIES_ON.match(sentence.text) and not lasts:
         doubt = _FAINT_DOUBT
     else:
-        doubt = _SURELY_ORDINARY if _BINDS.search(sentence.plain) else SURE
+        doubt = _SURELY_ORDINARY if lasts or binds else SURE
     return odds >= bar.rule and glance(sentence.text)["none"] < doubt
 
 
@@ -155,7 +158,10 @@ def _about_the_person(sentence: Sentence, facts: Sequence[Fact], bar: Bar, is_as
     joined = continued_by(text, subject, facts, is_news=is_news)
     if not (is_asked or stands_alone):
         return line_after(joined, text) if joined and is_news and not is_question(text) else None
-    is_certain = bar is IN_A_SHORT_MESSAGE or of_fact >= _CERTAIN
+    # A wrong home would be taken for the present one.
+    is_certain = bar is IN_A_SHORT_MESSAGE or (
+        of_fact >= _CERTAIN and (subject != "home" or of_subject >= _SURELY_HOME)
+    )
     is_in_passing = not (is_asked or is_news) and bar is IN_A_LONG_MESSAGE
     known = None if is_asked or is_news else restated_by(text, subject, facts)
     if joined and is_in_passing:
