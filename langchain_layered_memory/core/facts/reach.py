@@ -42,6 +42,7 @@ def marked_if_for_a_task(rule: Statement, sentence: Sentence, comes_with_work: b
         return rule
     about = gist(rule.text)
     is_a_part = about.subject == PERSONA or about.begins_game
+    is_an_aside = is_an_aside and not about.subject  # A setting, such as the language, outlasts the task.
     is_for_a_task = comes_with_work if is_a_part else is_an_aside or classify(rule.text)["role"] >= SURE
     return replace(rule, key=TASK) if is_for_a_task else rule
 

@@ -68,15 +68,21 @@ def test_a_persona_for_one_request_is_not_locked(open_memory):
 
 def test_a_lone_direction_amid_other_talk_is_for_its_task(open_memory):
     said = (
-        "This is still not what I asked for, and the printer closes at five today. Don't use bullet points. "
+        "This is still not what I asked for, and the printer closes at five today. Don't use abbreviations. "
         "My manager wants to read it on the train tonight, and she has already asked me twice where it is."
     )
     chat = after(open_memory(max_prompt_tokens=1000), said, days=40)
-    assert [(fact.text, fact.key) for fact in chat.facts()] == [("Don't use bullet points.", "task")]
+    assert [(fact.text, fact.key) for fact in chat.facts()] == [("Don't use abbreviations.", "task")]
     assert shown(chat, "Hello.") == []
 
 
 def test_the_rules_of_a_long_brief_stay_for_years(open_memory):
-    rules = ["Only handle East China orders.", "Don't use bullet points."]
+    rules = ["Only handle East China orders.", "Don't use abbreviations."]
     said = " ".join(["This chat is where the wholesale desk gets its questions, mostly from small shops.", *rules])
     assert shown(after(open_memory(max_prompt_tokens=1000), said, days=800), "Hello.") == rules
+
+
+def test_a_setting_at_the_end_of_a_long_message_stays_for_years(open_memory):
+    rule = "Please answer in Portuguese."
+    said = f"The letter is full of legal terms, and it seems that the rent goes up twice in the very same year. {rule}"
+    assert shown(after(open_memory(max_prompt_tokens=1000), said, days=800), "Hello.") == [rule]
