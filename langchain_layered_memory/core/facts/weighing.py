@@ -151,7 +151,8 @@ def _weighed(change: Change, sentence: Sentence, facts: Sequence[Fact], bar: Bar
     odds, ended = classify(lock.text), [fact for fact in facts if fact.id in change.ends]
     subject = subject_of(lock.key) or (None if lock.kind == "rule" else likeliest_subject(odds)[0])
     if subject == "name":  # A wrong one ends the right one.
-        is_likely = sum(hints(lock.text)[label] for label in ("name", "name+", "manner")) >= min(bar.keep, SURE)
+        hinted = hints(lock.text)
+        is_likely = hinted["name"] + hinted["name+"] + hinted["manner"] >= min(bar.keep, SURE)
     elif subject is None:
         if lock.confidence < STATED and casts_for_one_request(sentence):
             return None
@@ -184,7 +185,8 @@ def _is_likely_a_rule(lock: Statement, sentence: Sentence, has_facts: bool, bar:
     lasting = _lasting(odds, has_facts)
     if sentence.language.pretence.CASTS.search(sentence.plain):
         return lasting >= _IF_STATED
-    least = bar.keep if lock.confidence < STATED else _IF_STATED if bar is IN_A_SHORT_MESSAGE else SURE
+    if_stated = _IF_STATED if bar is IN_A_SHORT_MESSAGE else SURE
+    least = if_stated if lock.confidence >= STATED else bar.keep
     return lasting - odds["work"] - odds["detail"] >= least  # Talk of work is no sign of a rule, unless of a persona.
 
 

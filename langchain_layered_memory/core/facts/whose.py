@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..base.text_caches import text_cache
+from ..text.wording import HAN
 from .classifier import glance, likeliest_subject
 from .fact import Fact
 
@@ -49,7 +50,7 @@ _LEANS_BACK = re.compile(
     r"(?:(?:and|but|so|well|yeah),? )?(?:he|she|they|that|these|those)\b(?!.*\bme\b)|[他她它](?!.*[^是]我)",
     re.IGNORECASE,
 )
-_SPEAKS_AS = re.compile(r"\b(?:as an?|being)\b|[\u4e00-\u9fff]", re.IGNORECASE)  # Chinese needs no word for it.
+_SPEAKS_AS = re.compile(rf"\b(?:as an?|being)\b|{HAN.pattern}", re.IGNORECASE)  # Chinese needs no word for it.
 _READ = 400
 
 
